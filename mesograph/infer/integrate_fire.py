@@ -5,13 +5,13 @@ is logistic in the voltage. The E-step is mean-field: spikes are replaced by the
 """
 
 import numpy as np
-from numba import njit
 from scipy.special import expit
 
 from mesograph.infer._kalman import LANES
 from mesograph.infer.deconvolution import Calcium, shared_rise
 from mesograph.infer.frames import over_blocks
 from mesograph.infer.glm import Firing, histories, minimise
+from mesograph.schema.kernels import kernel
 from mesograph.schema.progress import track
 
 ROUNDS = 3
@@ -91,7 +91,7 @@ class Network:
         return np.exp(np.clip(log_odds, -20, 5))
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _integrate(voltage: np.ndarray, spikes: np.ndarray, keep: float) -> None:
     """Turn (frames, cells) input current into voltage, in place."""
     for t in range(1, len(voltage)):
@@ -99,7 +99,7 @@ def _integrate(voltage: np.ndarray, spikes: np.ndarray, keep: float) -> None:
             voltage[t, i] += keep * (1 - spikes[t - 1, i]) * voltage[t - 1, i]
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _back(slope: np.ndarray, voltage: np.ndarray, spikes: np.ndarray, keep: float) -> float:
     """Turn the slope in the voltage into that in the current, in place, and return the slope in `keep`."""
     total = 0.0

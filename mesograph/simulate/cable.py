@@ -9,10 +9,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 from scipy.special import exprel
 
+from mesograph.schema.kernels import kernel
 from mesograph.simulate.morphology import Morphology, input_conductances
 from mesograph.simulate.network import UNIT_RATE, Network, gap_current, send
 from mesograph.simulate.spiking import divide, receive
@@ -119,13 +119,13 @@ class CableState:
         return spikes, potential
 
 
-@numba.njit(cache=True, inline="always")
+@kernel(inline="always")
 def _move_gate(gate: float, table: np.ndarray, row: int, part: float, which: int) -> float:
     low = gate * table[row, which] + table[row, which + 3]
     return low + part * (gate * table[row + 1, which] + table[row + 1, which + 3] - low)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _add_channels(
     v: np.ndarray, gates: np.ndarray, table: np.ndarray, area: np.ndarray, membrane: np.ndarray, system: np.ndarray
 ) -> None:
@@ -140,7 +140,7 @@ def _add_channels(
         system[1, i] += sodium * E_SODIUM + potassium * E_POTASSIUM
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _solve(diagonal: np.ndarray, right: np.ndarray, parent: np.ndarray, axial: np.ndarray) -> None:
     """Leave the new potentials in `right`. A root's `axial` is zero, so its parent of -1 does no harm."""
     for i in range(len(parent) - 1, -1, -1):
@@ -151,7 +151,7 @@ def _solve(diagonal: np.ndarray, right: np.ndarray, parent: np.ndarray, axial: n
         right[i] = (right[i] + axial[i] * right[parent[i]]) * diagonal[i]
 
 
-@numba.njit(cache=True)
+@kernel()
 def _advance(
     current: np.ndarray,
     v: np.ndarray,
@@ -203,7 +203,7 @@ def _advance(
     return spikes, potential
 
 
-@numba.njit(cache=True)
+@kernel()
 def _output(old: float, new: float, active: bool, rest: float, graded: float) -> float:
     """1 when an active membrane spikes. For a passive one, `graded` for each `FULL_RELEASE` mV above rest."""
     if active:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from mesograph.schema.errors import MesographError
+from mesograph.schema.kernels import kernel
 from mesograph.simulate.network import UNIT_RATE, Network, gap_current, send
 
 NONLINEARITIES = {"saturating": 0.8, "rectified": 1.0, "sigmoid": 0.25, "linear": 1.0, "binary": 1.0}
@@ -90,7 +90,7 @@ class RateState:
         self.gain *= (1.5 / np.maximum(high - low, 1e-3) / self.gain) ** pace
 
 
-@numba.njit(cache=True)
+@kernel()
 def _nonlinearity(x: float, shape: int) -> float:
     if shape == 0:
         return np.tanh(x) if x > 0 else 0.0
@@ -103,7 +103,7 @@ def _nonlinearity(x: float, shape: int) -> float:
     return 1.0 if x > 0 else 0.0
 
 
-@numba.njit(cache=True)
+@kernel()
 def _advance(
     current: np.ndarray,
     v: np.ndarray,

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from mesograph.schema.kernels import kernel
 from mesograph.simulate.network import UNIT_RATE, Network, gap_current, send
 
 
@@ -122,7 +122,7 @@ class SpikingState:
         return result
 
 
-@numba.njit(cache=True)
+@kernel()
 def _integrate(v: np.ndarray, held: np.ndarray, synaptic: np.ndarray, current: np.ndarray, cells: np.ndarray) -> None:
     rest, decay, from_excitation, from_inhibition = cells[0, 0], cells[4, 0], cells[5, 0], cells[6, 0]
     for i in range(len(v)):
@@ -132,7 +132,7 @@ def _integrate(v: np.ndarray, held: np.ndarray, synaptic: np.ndarray, current: n
         held[i] -= 1.0
 
 
-@numba.njit(cache=True)
+@kernel()
 def _izhikevich(v: np.ndarray, u: np.ndarray, synaptic: np.ndarray, current: np.ndarray, cells: np.ndarray) -> None:
     dt = cells[4, 0]
     for i in range(len(v)):
@@ -141,7 +141,7 @@ def _izhikevich(v: np.ndarray, u: np.ndarray, synaptic: np.ndarray, current: np.
         u[i] += dt * cells[0, i] * (cells[1, i] * old - u[i])
 
 
-@numba.njit(cache=True)
+@kernel()
 def _above(v: np.ndarray, threshold: float, found: np.ndarray) -> int:
     """Write the places where `v` exceeds `threshold` into `found`, and return their number."""
     count = 0
@@ -157,7 +157,7 @@ def _above(v: np.ndarray, threshold: float, found: np.ndarray) -> int:
     return count
 
 
-@numba.njit(cache=True)
+@kernel()
 def receive(synaptic: np.ndarray, decay: np.ndarray, arrived: np.ndarray) -> None:
     """Let (2, neurons) synaptic variables decay, and move into them what has arrived."""
     for sign in range(2):
@@ -168,7 +168,7 @@ def receive(synaptic: np.ndarray, decay: np.ndarray, arrived: np.ndarray) -> Non
             new[i] = 0.0
 
 
-@numba.njit(cache=True)
+@kernel()
 def _advance(
     current: np.ndarray,
     v: np.ndarray,

@@ -1,19 +1,15 @@
-"""The kernel that measures a batch of graphs, one after another, without the interpreter's lock.
-
-Numba's cache of this file holds copies of the kernels it calls, and does not notice when they change. After editing
-`_ranks` or `_simplices`, delete `__pycache__`.
-"""
+"""The kernel that measures a batch of graphs, one after another, without the interpreter's lock."""
 
 import numpy as np
-from numba import njit
 
+from mesograph.schema.kernels import kernel
 from mesograph.topology._ranks import basis
 from mesograph.topology._simplices import DIMENSIONS, boundaries, tree, walk
 
 UNKNOWN = -1
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def measure(
     start: np.ndarray, target: np.ndarray, vertex_start: np.ndarray, top: int, betti: bool, limit: int, stop: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -36,7 +32,7 @@ def measure(
     return counts, ranks
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _rank(
     dimension: np.ndarray, sink: np.ndarray, counts: np.ndarray, ranks: np.ndarray, limit: int, stop: np.ndarray
 ) -> None:

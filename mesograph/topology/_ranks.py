@@ -5,8 +5,8 @@ dimension lower. A cycle is determined by its other faces, so leaving them out k
 """
 
 import numpy as np
-from numba import njit
 
+from mesograph.schema.kernels import kernel
 from mesograph.topology._bits import ONE, ZERO, lowest_bit
 
 WORDS_A_SIMPLEX = 4
@@ -14,7 +14,7 @@ STEPS_A_SIMPLEX = 100
 """The memory and work allowed to one reduction, for each simplex of the caller's limit."""
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def basis(faces: np.ndarray, cleared: np.ndarray, limit: int) -> tuple[np.ndarray, bool]:
     """Mark simplices whose boundaries are a basis of all boundaries, and say whether that finished within the limit.
 
@@ -37,7 +37,7 @@ def basis(faces: np.ndarray, cleared: np.ndarray, limit: int) -> tuple[np.ndarra
     return chosen, finished
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _collapse(faces: np.ndarray, cleared: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Choose each simplex that has a face to itself, until none has. Returns how many others hold each face."""
     degree, holders = np.zeros(len(cleared), np.int32), np.zeros(len(cleared), np.uint32)
@@ -66,7 +66,7 @@ def _collapse(faces: np.ndarray, cleared: np.ndarray, chosen: np.ndarray) -> np.
     return degree
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def transpose(faces: np.ndarray, degree: np.ndarray, skipped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each face of positive `degree`, the simplices that hold it and are not `skipped`, in rising order."""
     start = np.zeros(len(degree) + 1, np.int64)
@@ -85,7 +85,7 @@ def transpose(faces: np.ndarray, degree: np.ndarray, skipped: np.ndarray) -> tup
     return start, cofaces
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _peel(
     faces: np.ndarray, degree: np.ndarray, start: np.ndarray, cofaces: np.ndarray, chosen: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, int]:
@@ -142,7 +142,7 @@ def _peel(
     return order, solver, free
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _eliminate(
     faces: np.ndarray, rows: int, order: np.ndarray, solver: np.ndarray, free: int, chosen: np.ndarray, limit: int
 ) -> bool:
@@ -190,7 +190,7 @@ def _eliminate(
     return True
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(nogil=True, inline="always")
 def _add_faces(
     faces: np.ndarray, simplex: int, row: np.ndarray, value: np.ndarray, total: np.ndarray, words: int
 ) -> bool:
@@ -206,7 +206,7 @@ def _add_faces(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def pairs(faces: np.ndarray, cleared: np.ndarray, limit: int) -> tuple[np.ndarray, bool]:
     """Persistence pairs, where faces and simplices are each numbered in order of birth.
 

@@ -8,8 +8,8 @@ uniform over the graphs that it can reach.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from mesograph.schema.kernels import kernel
 from mesograph.topology._bits import ONE
 
 CHANGES_A_LINK = 6
@@ -27,7 +27,7 @@ class Blocks(NamedTuple):
     size: np.ndarray
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(nogil=True, inline="always")
 def _mix(state: np.uint64) -> np.uint64:
     """SplitMix64's output for a counter."""
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -35,13 +35,13 @@ def _mix(state: np.uint64) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(nogil=True, inline="always")
 def _exponent(value: float) -> int:
     """The base 2 logarithm, rounded down."""
     return int(np.float64(value).view(np.int64) >> 52) - 1023
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(nogil=True, inline="always")
 def _partner(blocks: Blocks, item: int, bits: np.uint64, near: bool) -> int:
     """Any item of the same block or, if `near`, one whose offset is as likely to be of any order of magnitude."""
     size, fraction = blocks.size[item], np.int64(bits >> np.uint64(32))
@@ -54,7 +54,7 @@ def _partner(blocks: Blocks, item: int, bits: np.uint64, near: bool) -> int:
     return blocks.order[blocks.begin[item] + place]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(nogil=True, inline="always")
 def _bin(xyz: np.ndarray, one: int, other: int) -> int:
     """The band, a quarter of an octave wide, of the distance between two vertices."""
     square = (xyz[one, 0] - xyz[other, 0]) ** 2 + (xyz[one, 1] - xyz[other, 1]) ** 2
@@ -62,7 +62,7 @@ def _bin(xyz: np.ndarray, one: int, other: int) -> int:
     return _exponent(square * square)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def rewire(
     vertex_start: np.ndarray,
     offsets: np.ndarray,

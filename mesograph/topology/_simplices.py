@@ -1,15 +1,15 @@
 """Kernels that list the ordered simplices of one graph, given as sorted rows of `target` that begin at `start`."""
 
 import numpy as np
-from numba import njit
 
+from mesograph.schema.kernels import kernel
 from mesograph.topology._bits import ONE, ZERO, lowest_bit
 
 DIMENSIONS = 40
 """No complex that can be listed reaches this dimension: one such simplex has 2**41 - 2 faces."""
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def walk(
     start: np.ndarray,
     target: np.ndarray,
@@ -71,7 +71,7 @@ def walk(
     return total <= limit
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(nogil=True, inline="always")
 def _descend(
     among: np.ndarray,
     sets: np.ndarray,
@@ -120,7 +120,7 @@ def _descend(
             depth, column, untried = below, 0, sets[below, 0, 0]
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def tree(dimension: np.ndarray, sink: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sort the simplices of `walk` by dimension, then lexicographically.
 
@@ -140,7 +140,7 @@ def tree(dimension: np.ndarray, sink: np.ndarray, counts: np.ndarray) -> tuple[n
     return begins, sinks, children
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def boundaries(
     level: int, below: np.ndarray, begins: np.ndarray, sinks: np.ndarray, children: np.ndarray
 ) -> np.ndarray:
@@ -170,7 +170,7 @@ def boundaries(
     return faces
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def roles(dimension: np.ndarray, sink: np.ndarray, vertices: int, levels: int) -> np.ndarray:
     """(3, vertices, levels): how many of the simplices of `walk` hold each vertex, start at it, and end at it."""
     found = np.zeros((3, vertices, levels), np.int64)
