@@ -5,11 +5,14 @@ from pathlib import Path
 from mesograph.etl.files import beside, existing, sha256
 from mesograph.schema.errors import MesographError
 from mesograph.schema.progress import track
+from mesograph.server.downloads import download
 from mesograph.server.jars import cache_folder
 
+ANATOMY_CREDIT = "Connectome: Witvliet et al. 2021, Nature 596:257 (dataset 8, an adult)."
+ACTIVITY_CREDIT = "Activity and behaviour: Dag, Nwabudike, Kang et al. 2023, Cell, doi 10.1016/j.cell.2023.04.023."
 CREDITS = [
-    "Connectome: Witvliet et al. 2021, Nature 596:257 (dataset 8, an adult).",
-    "Activity and behaviour: Dag, Nwabudike, Kang et al. 2023, Cell, doi 10.1016/j.cell.2023.04.023.",
+    ANATOMY_CREDIT,
+    ACTIVITY_CREDIT,
     "The recorded animals are not the reconstructed one. They join by neuron name only.",
 ]
 ANIMALS = ["2022-07-26-31", "2022-07-27-31", "2022-07-27-38", "2022-08-02-31"]
@@ -48,8 +51,12 @@ def worm_files(source: str | Path | None = None) -> dict[str, Path]:
     pins = [(place, name, pin) for place, files in PUBLISHED.items() for name, pin in files.items()]
     if source is not None and "://" not in str(source):
         return {name: _checked(existing(source), name, pin) for _, name, pin in pins}
-    host = str(source or _HOST).rstrip("/")
-    return {name: _fetched(f"{host}/{place}/{name}", name, pin) for place, name, pin in track(pins, "Fetching")}
+    host, folder = str(source or _HOST).rstrip("/"), cache_folder() / "worm"
+    remedy = "download the files yourself and give their folder with --from"
+    return {
+        name: download(f"{host}/{place}/{name}", folder / name, pin, remedy)
+        for place, name, pin in track(pins, "Fetching")
+    }
 
 
 def _checked(folder: Path, name: str, pin: str) -> Path:
@@ -58,18 +65,3 @@ def _checked(folder: Path, name: str, pin: str) -> Path:
     if sha256(path) != pin:
         raise MesographError(f"{path} is not the published file: its SHA-256 differs. Download it again.")
     return path
-
-
-def _fetched(url: str, name: str, pin: str) -> Path:
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        return Path(pooch.retrieve(url, pin, name, cache_folder() / "worm"))
-    except ValueError as error:
-        raise MesographError(f"{url} does not have its pinned SHA-256, so it was discarded.") from error
-    except OSError as error:
-        raise MesographError(
-            f"Could not fetch {url} ({type(error).__name__}). Check the network, or download the files yourself and "
-            "give their folder with --from."
-        ) from error

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from mesograph.schema.errors import MesographError
 from mesograph.schema.progress import track
+from mesograph.server.downloads import download
 
 PINS = Path(__file__).with_name("jars.txt")
 
@@ -54,27 +53,8 @@ def install() -> Path:
 
 def fetch(jar: Jar, folder: Path) -> None:
     """Put one jar in place, if its hash is right."""
-    import pooch
     from jgo.constants import MAVEN_CENTRAL_URL
 
     repository = os.environ.get("MESOGRAPH_MAVEN") or MAVEN_CENTRAL_URL
-    downloader = None if "://" in repository else lambda source, target, _: shutil.copyfile(source, target)
-    place = folder / jar.target
-    place.parent.mkdir(parents=True, exist_ok=True)
-    pooch.get_logger().setLevel("WARNING")
-    fetcher = pooch.create(
-        place.parent,
-        base_url="",
-        registry={place.name: jar.sha256},
-        urls={place.name: f"{repository.rstrip('/')}/{jar.source}"},
-        retry_if_failed=2 if downloader is None else 0,
-    )
-    try:
-        fetcher.fetch(place.name, downloader=downloader)
-    except ValueError as error:
-        raise MesographError(f"{jar.coordinates} does not have its pinned SHA-256, so it was discarded.") from error
-    except OSError as error:
-        raise MesographError(
-            f"Could not fetch {jar.coordinates} ({error}). Check the network, or set MESOGRAPH_MAVEN to a Maven "
-            "mirror or to a folder laid out like one."
-        ) from error
+    remedy = "set MESOGRAPH_MAVEN to a Maven mirror or to a folder laid out like one"
+    download(f"{repository.rstrip('/')}/{jar.source}", folder / jar.target, jar.sha256, remedy)
