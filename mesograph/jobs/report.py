@@ -71,6 +71,7 @@ def gather(db: Database, result: Result, note: str = "", min_stability: float = 
         changed,
         _versions(db),
         note,
+        db.read(statement("credits"), recordings=result.options["recordings"])[0]["credits"],
     )
 
 

@@ -32,7 +32,7 @@ def mirror(data, tmp_path, monkeypatch):
 def test_the_worm_loads_from_a_folder_with_its_credits(empty, cli, data, tmp_path, monkeypatch):
     monkeypatch.setenv("MESOGRAPH_CACHE", str(tmp_path))
     out = cli(empty, "example", "worm", "--from", data / "worm/published").out
-    assert "Witvliet et al. 2021" in out
+    assert out.startswith("Connectome: Witvliet et al. 2021")
     assert "Dag, Nwabudike, Kang et al. 2023" in out
     assert [empty.info()[name] for name in ("neurons", "synapses", "recordings")] == [221, 8405, 4]
     assert sorted(empty.recordings()["tied"])[0] == 76

@@ -116,7 +116,13 @@ def load_activity(dataset: Dataset, args: Args) -> None:
 
 def example(dataset: Dataset, args: Args) -> None:
     """Fetch and load published data: a worm's connectome, with four recordings."""
-    _print(args, dataset.example(args.name, args.source, args.replace))
+    from mesograph.etl.worm_files import CREDITS
+
+    if not args.json:
+        say(args, "\n".join([*CREDITS, ""]))
+    report = dataset.example(args.name, args.source, args.replace)
+    report.notes = [note for note in report.notes if args.json or note not in CREDITS]
+    _print(args, report)
 
 
 def export(dataset: Dataset, args: Args) -> None:

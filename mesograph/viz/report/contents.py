@@ -69,3 +69,4 @@ class Contents:
     changed: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
     note: str = ""
+    credits: list[str] = field(default_factory=list)
