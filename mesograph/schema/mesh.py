@@ -33,6 +33,26 @@ class Mesh:
         object.__setattr__(self, "vertices", vertices)
         object.__setattr__(self, "faces", faces.astype(np.int64))
 
+    @classmethod
+    def hull(cls, points: np.ndarray, flat: bool = False) -> "Mesh":
+        """The smallest convex surface around the (n, 3) points that are known, with its faces turned outwards.
+
+        Points in one plane enclose nothing, and are refused unless `flat` is set.
+        """
+        from scipy.spatial import ConvexHull, QhullError
+
+        points = points[np.isfinite(points).all(axis=1)]
+        try:
+            hull = ConvexHull(points - points[:1], qhull_options="QJ" if flat else None)
+        except (QhullError, ValueError) as error:
+            raise MesographError("An envelope needs four or more synapses that do not lie in one plane.") from error
+        a, b, c = points[hull.simplices.T]
+        inward = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(axis=1) < 0
+        corners, faces = np.unique(
+            np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices), return_inverse=True
+        )
+        return cls(points[corners], faces.reshape(-1, 3))
+
     def __repr__(self) -> str:
         return f"Mesh({len(self.vertices):,} vertices, {len(self.faces):,} faces)"
 

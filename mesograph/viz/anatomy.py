@@ -81,15 +81,10 @@ def add_envelope(
     scene: Scene, xyz: np.ndarray, colour: str, label: str = "", opacity: float = 0.1, part: int | None = None
 ) -> None:
     """Draw the convex hull of some points. Fewer than four have none."""
-    from scipy.spatial import ConvexHull
-
     xyz = xyz[np.isfinite(xyz).all(axis=1)]
     if len(xyz) > 3 and np.ptp(xyz, axis=0).any():
-        hull = ConvexHull(xyz - xyz[0], qhull_options="QJ")  # joggled, so that flat points have a hull too
-        corners = xyz[hull.simplices]  # (triangles, 3 corners, 3)
-        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        inward = (normals * hull.equations[:, :3]).sum(axis=1) < 0
-        corners[inward] = corners[inward, ::-1]
+        hull = Mesh.hull(xyz, flat=True)
+        corners = hull.vertices[hull.faces]  # (triangles, 3 corners, 3), unshared so that the faces look flat
         scene.surface(corners, np.arange(3 * len(corners)), colour, label, opacity, part=part)
 
 
