@@ -2,16 +2,13 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from mesograph.etl.dff import WINDOW
 from mesograph.etl.export import table_path
 from mesograph.etl.files import FilePath
-from mesograph.etl.tables import TableLike, some
-from mesograph.etl.units import UnitLike
+from mesograph.etl.tables import some
 from mesograph.jobs.load import UNCHANGED, finish
 from mesograph.queries import neurons, recordings
 from mesograph.schema.graph import check_name
@@ -27,49 +24,27 @@ def load_activity(
     traces: Any,
     *,
     name: str,
-    signal: str | None = None,
-    behaviour: TableLike | None = None,
-    stimulus: TableLike | None = None,
-    sources: TableLike | None = None,
-    columns: Mapping[str, str] | None = None,
-    rate: float | None = None,
-    series: str | None = None,
-    time_axis: int | None = None,
-    unit: str | None = None,
-    voxel: UnitLike | None = None,
-    baseline: str = "bleach",
-    window: float = WINDOW,
     replace: bool = False,
     dry_run: bool = False,
     rejected: FilePath | None = None,
+    **options: Any,
 ) -> LoadReport:
     """Store a recording from a path, a DataFrame in the plain form, or a (frames, sources) array.
 
-    `signal` is "raw" or "dff", and may be left out where the format states it. Raw signal becomes dF/F by the method
-    `baseline`: "bleach", "percentile" or "initial". `rate` (Hz) stands in for times that the file lacks, and `series`
-    picks among several in one file. `unit` or `voxel` is that of the sources' positions. `columns` maps our names to
-    those of any of the tables, as {"time": "clock"}.
+    | option | meaning |
+    |---|---|
+    | `signal` | "raw" or "dff"; it may be left out where the format states it |
+    | `baseline`, `window` | how raw signal becomes dF/F: "bleach", "percentile" or "initial", over so many seconds |
+    | `behaviour`, `stimulus`, `sources` | further tables |
+    | `rate`, `time_axis`, `series` | Hz where there are no times; the axis of a bare array; one of several in a file |
+    | `unit`, `voxel` | of the sources' positions |
+    | `columns` | our names for those of any of the tables, as {"time": "clock"} |
     """
     from mesograph.etl.formats.activity import read_recording
     from mesograph.etl.recordings import store_recording
 
     rejected = table_path(rejected) if rejected else None
-    recording, report = read_recording(
-        traces,
-        name=check_name(name),
-        signal=signal,
-        behaviour=behaviour,
-        stimulus=stimulus,
-        sources=sources,
-        columns=columns,
-        rate=rate,
-        series=series,
-        time_axis=time_axis,
-        unit=unit,
-        voxel=voxel,
-        baseline=baseline,
-        window=window,
-    )
+    recording, report = read_recording(traces, name=check_name(name), **options)
     known = neurons.neurons(db).index.astype("str") if db.exists else pd.Index([], dtype="str")
     recording = _in_case_of(known, recording, report)
     if not dry_run and not store_recording(db, recording, replace):

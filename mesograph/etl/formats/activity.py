@@ -43,11 +43,8 @@ def read_recording(
 ) -> tuple[Recording, LoadReport]:
     """Read and check one recording. `sources["neuron"]` holds the id that each trace claims, checked against nothing.
 
-    `traces` is a path, a DataFrame in the plain form, or a (frames, sources) array. `signal` is "raw" or "dff", and
-    may be left out where the format states it. `rate` (Hz) stands in for times that the file lacks. `series` picks
-    among several in one file. `unit` or `voxel` is that of source positions, which are otherwise µm in a table and
-    left out where they are pixels. `baseline` and `window` go to `delta_f_over_f`. `columns` maps our names to
-    those of any of the tables, as {"time": "clock"}.
+    The options are described with `load_activity`. Without `unit` or `voxel`, the sources' positions are µm in a table,
+    and are left out where they are pixels.
     """
     if signal not in (RAW, DFF, None):
         raise MesographError(f"The signal is raw or dff, not {signal!r}.")
