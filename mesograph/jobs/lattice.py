@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from io import BytesIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from mesograph.etl.files import FilePath
+from mesograph.etl.ledger import digest
 from mesograph.etl.results import check_free, publish
+from mesograph.jobs.checkpoints import checkpoints
 from mesograph.jobs.load import UNCHANGED
 from mesograph.queries import circuits, results
 from mesograph.schema.anatomy import Anatomy
@@ -64,24 +69,29 @@ def train_lattice(
     with stage("Reading the lattice"):
         inputs = results.input_hashes(db)
     found = lattice(db)
-    tracker, model = train(found, plan, _videos(davis, found))
-    tables = {table: getattr(model, table) for table in TABLES} | {"types": found.types}
-    blobs = {table: values.to_parquet() for table, values in tables.items()}
-    blobs["tracker"] = save({key: value.cpu() for key, value in tracker.state_dict().items()})
-    result = Result(KIND, name, options, inputs, {"scores": model.scores, "size": [found.height, found.width]})
-    publish(db, result, [Nodes("Selectivity", model.selectivity)], blobs, replace)
+    videos = _videos(davis, found)
+    with _checkpoints(db, found, videos, f"train {name}", options) as folder:
+        tracker, model = train(found, plan, videos, folder)
+        tables = {table: getattr(model, table) for table in TABLES} | {"types": found.types}
+        blobs = {table: values.to_parquet() for table, values in tables.items()}
+        blobs["tracker"] = save({key: value.cpu() for key, value in tracker.state_dict().items()})
+        result = Result(KIND, name, options, inputs, {"scores": model.scores, "size": [found.height, found.width]})
+        publish(db, result, [Nodes("Selectivity", model.selectivity)], blobs, replace)
     return model
 
 
 def compare_lattices(db: Database, seeds: int = 3, *, davis: FilePath | None = None, **training: Any) -> pd.DataFrame:
     """Train from the connectome and from random weights with each of several seeds. Nothing is stored.
 
-    A row for each `start`, `seed`, `stage` and `type` has its selectivity and its network's scores.
+    A row for each `start`, `seed`, `stage` and `type` has its selectivity and its network's scores. A comparison
+    that was interrupted resumes when it is started again, even with another number of seeds.
     """
     from mesograph.gnn.lattice.experiment import Training, compare
 
     plan, found = Training(**training), lattice(db)
-    return compare(found, plan, seeds, _videos(davis, found))
+    videos = _videos(davis, found)
+    with _checkpoints(db, found, videos, "compare", asdict(plan)) as folder:
+        return compare(found, plan, seeds, videos, folder)
 
 
 def lattice_model(db: Database, name: str) -> LatticeModel:
@@ -107,6 +117,14 @@ def tracker(db: Database, name: str) -> Tracker:
 
 def _table(db: Database, result: Result, name: str) -> pd.DataFrame:
     return pd.read_parquet(BytesIO(results.blob(db, result, name)))
+
+
+def _checkpoints(
+    db: Database, found: Lattice, videos: list[Footage] | None, run: str, options: dict[str, Any]
+) -> AbstractContextManager[Path]:
+    footage = [array for video in videos or [] for array in (video.grey, video.centre)]
+    inputs = {"lattice": digest(found.types, found.filters, np.array([found.height, found.width]), *footage)}
+    return checkpoints(db, Result(KIND, run, options, inputs))
 
 
 def _videos(davis: FilePath | None, found: Lattice) -> list[Footage] | None:

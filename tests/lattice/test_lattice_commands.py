@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 from PIL import Image
 
+from mesograph.gnn.lattice import tracking
 from tests.tissues import random_circuit, store
 
 
@@ -33,3 +35,21 @@ def test_load_train_and_measure(empty, cli, filters_file, tmp_path):
 
 def test_other_anatomy_is_no_lattice(empty, cli):
     assert "lattice load" in cli(store(empty, random_circuit(synapses=50)), "lattice", "train", "x", status=1).err
+
+
+def test_an_interrupted_comparison_resumes(empty, filters_file, monkeypatch):
+    empty.load_lattice(filters_file, 5, 6)
+    monkeypatch.setattr(tracking, "BATCHES_AN_EPOCH", 2)
+    whole, batches, starts = empty.compare_lattices(1, epochs=1), tracking.Tracking.batches, []
+
+    def interrupt_the_second(task, rng):
+        starts.append(task)
+        if len(starts) == 2:
+            raise KeyboardInterrupt
+        return batches(task, rng)
+
+    monkeypatch.setattr(tracking.Tracking, "batches", interrupt_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        empty.compare_lattices(1, epochs=1)
+    pd.testing.assert_frame_equal(empty.compare_lattices(1, epochs=1), whole)
+    assert len(starts) == 3

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from mesograph.gnn.lattice.tuning import selectivity, tuning_curves
 from mesograph.gnn.trainer import Schedule, fit
 from mesograph.schema.errors import MesographError
 from mesograph.schema.lattice import Footage, Lattice, LatticeModel
+from mesograph.schema.progress import track
 
 T4_DIRECTIONS = {"T4a": 180.0, "T4b": 0.0, "T4c": 90.0, "T4d": 270.0}
 """What the fly's T4 cells prefer, in the lattice's frame: front to back, back to front, up and down."""
@@ -34,14 +37,19 @@ class Training:
 
 
 def train(
-    lattice: Lattice, training: Training, videos: Sequence[Footage] | None = None
+    lattice: Lattice, training: Training, videos: Sequence[Footage] | None = None, checkpoints: Path | None = None
 ) -> tuple[Tracker, LatticeModel]:
-    """Train on generated scenes, or on `videos`. Returns the network with its decoder, and what was measured."""
+    """Train on generated scenes, or on `videos`. Returns the network with its decoder, and what was measured.
+
+    With a folder of `checkpoints`, a run that was interrupted goes on from where it was.
+    """
     initial = initial_weights(lattice, training.start, training.seed)
     network = LatticeNetwork(lattice, initial, training.delays)
     task, before = Tracking(network, scenes.split(videos), training.seed), tuning_curves(network)
     description = f"Training from {training.start} weights"
-    fit(task, Schedule(training.epochs, seed=training.seed, device=training.device, description=description))
+    checkpoint = checkpoints and checkpoints / f"{training.start}-{training.seed}.safetensors"
+    plan = Schedule(training.epochs, seed=training.seed, device=training.device, checkpoint=checkpoint)
+    fit(task, replace(plan, description=description))
     weights = lattice.filters.assign(initial=initial, trained=network.weight.detach().cpu().numpy().astype(np.float64))
     curves = {"untrained": before, "trained": tuning_curves(network)}
     indices = {stage: selectivity(each) for stage, each in curves.items()}
@@ -50,7 +58,11 @@ def train(
 
 
 def compare(
-    lattice: Lattice, training: Training, seeds: int = 3, videos: Sequence[Footage] | None = None
+    lattice: Lattice,
+    training: Training,
+    seeds: int = 3,
+    videos: Sequence[Footage] | None = None,
+    checkpoints: Path | None = None,
 ) -> pd.DataFrame:
     """Train from the connectome and from random weights with each of several seeds.
 
@@ -60,11 +72,10 @@ def compare(
     if seeds < 1:
         raise MesographError(f"A comparison needs at least one seed, not {seeds}.")
     tables = []
-    for seed in range(training.seed, training.seed + seeds):
-        for start in STARTS:
-            _, model = train(lattice, replace(training, start=start, seed=seed), videos)
-            scores = pd.DataFrame([{"stage": "trained", **model.scores}])
-            tables.append(model.selectivity.merge(scores, how="left").assign(start=start, seed=seed))
+    for seed, start in track(list(product(range(training.seed, training.seed + seeds), STARTS)), "Runs"):
+        _, model = train(lattice, replace(training, start=start, seed=seed), videos, checkpoints)
+        scores = pd.DataFrame([{"stage": "trained", **model.scores}])
+        tables.append(model.selectivity.merge(scores, how="left").assign(start=start, seed=seed))
     table = pd.concat(tables, ignore_index=True)
     table["misses"] = ((table["direction"] - table["type"].map(T4_DIRECTIONS) + 180) % 360 - 180).abs()
     return table.set_index(["start", "seed"]).reset_index()
