@@ -5,12 +5,18 @@ GAMP, in which the lags of an input pool their evidence. The prior and the nonli
 """
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit
 
-from mesograph.infer.lnp import KNOTS, Nonlinearity, convolve, correlate
+from mesograph.infer._quadrature import posterior_sums
+from mesograph.infer.lnp import BINS, KNOTS, Nonlinearity, convolve, correlate
 from mesograph.schema.progress import track
 
 ROUNDS = 200
+FAINT = 0.05
+"""Filters shorter than this hardly move the rate. Where no input matters, they would shrink for ever."""
+FINE = 8
+TABLE = np.linspace(BINS[0], BINS[-1], FINE * (len(BINS) - 1) + 1)
+"""The drives at which the curve is tabulated."""
 
 
 def gamp(stimulus: np.ndarray, counts: np.ndarray, lags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -40,7 +46,7 @@ def gamp(stimulus: np.ndarray, counts: np.ndarray, lags: int) -> tuple[np.ndarra
         if np.vdot(move, last_move) < -0.5 * np.vdot(last_move, last_move):
             damping = max(0.7 * damping, 0.02)
         last_move = move
-        if done > 10 and np.linalg.norm(move) < 4e-3 * damping * np.linalg.norm(mean):
+        if done > 10 and np.linalg.norm(move) < 4e-3 * damping * max(np.linalg.norm(mean), FAINT):
             break
     return mean, odds, drive
 
@@ -80,7 +86,7 @@ class PoissonOutput:
     """Counts are Poisson with a rate that is a learned function of the drive plus Gaussian noise."""
 
     def __init__(self, counts: np.ndarray) -> None:
-        self.counts, self.noise = counts[:, None], 0.02
+        self.counts, self.noise = counts, 0.02
         rate = counts.mean()
         gain = np.sqrt(np.log1p(np.clip((counts.var() - rate) / rate**2, 0.1, 3)))
         self.curve = Nonlinearity(np.log(rate) + gain * KNOTS - gain**2 / 2)
@@ -94,11 +100,12 @@ class PoissonOutput:
         # Large counts pin the drive down more finely, so the quadrature needs more points.
         points = 2 * int(np.clip(4 * np.sqrt(1 + spread.mean() * self.counts.max()), 5, 60)) + 1
         nodes = np.linspace(-4.5, 4.5, points)
-        drives = drive[:, None] + np.sqrt(spread)[:, None] * nodes  # (frames, points)
-        log_rate = self.curve.log_rate(drives)
-        posterior = softmax(self.counts * log_rate - np.exp(log_rate) - nodes**2 / 2, axis=1)
-        shift = posterior @ nodes
-        slope, curvature = shift / np.sqrt(spread), (1 - posterior @ nodes**2 + shift**2) / spread
-        self.curve = Nonlinearity.fit(drives, self.counts, posterior)
+        width, step, log_rates = np.sqrt(spread), TABLE[1] - TABLE[0], self.curve.log_rate(TABLE)
+        curve = np.column_stack([log_rates, np.exp(log_rates)])
+        (shift, square), binned = posterior_sums(
+            (drive - TABLE[0]) / step, width / step, self.counts, nodes, curve, FINE
+        )
+        slope, curvature = shift / width, (1 - square + shift**2) / spread
+        self.curve = self.curve.refitted(*binned)
         self.noise *= np.clip((slope**2).sum() / max(curvature.sum(), 1e-9), 0.8, 1.2)
         return slope, np.maximum(curvature, 0)

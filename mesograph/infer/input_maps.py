@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from mesograph.infer.frames import over_blocks
 from mesograph.infer.signals import Signals
 from mesograph.infer.stimulation import Response, fit_response, likelihood
 from mesograph.schema.errors import MesographError
-from mesograph.schema.progress import track
 from mesograph.schema.recording import Recording
 
 TRAINING_SHARE = 0.8
@@ -56,13 +56,16 @@ def map_inputs(
     signals = Signals(recording)
     stimulus = np.full((len(signals.dff), recording.stimulus.shape[1]), np.nan, np.float32)
     stimulus[signals.rows] = recording.stimulus
-    split, responses, likelihoods = round(TRAINING_SHARE * len(stimulus)), {}, {}
-    names = recording.sources.index[signals.live]
-    for name, counts in track(zip(names, signals.spikes.T, strict=True), "Mapping inputs", len(names)):
-        responses[name] = fit_response(stimulus, counts, method, lags, connections)
-        early, late = counts[:split], counts[split:]
-        if (early > 0).any() and (late >= 0).any() and 5 * lags <= split:
-            rate = fit_response(stimulus[:split], early, method, lags, connections).rate(stimulus)[split:]
-            likelihoods[name] = likelihood(rate, late), likelihood(np.nanmean(early), late)
-    table = pd.DataFrame.from_dict(likelihoods, orient="index", columns=["model", "constant"]).reindex(names)
-    return InputMap(recording.stimulus.columns, responses, table)
+    split, names = round(TRAINING_SHARE * len(stimulus)), recording.sources.index[signals.live]
+
+    def fit(column: slice) -> tuple[Response, tuple[float, float]]:
+        counts = signals.spikes[:, column.start]
+        response, early, late = fit_response(stimulus, counts, method, lags, connections), *np.split(counts, [split])
+        if not ((early > 0).any() and (late >= 0).any() and 5 * lags <= split):
+            return response, (np.nan, np.nan)
+        rate = fit_response(stimulus[:split], early, method, lags, connections).rate(stimulus)[split:]
+        return response, (likelihood(rate, late), likelihood(np.nanmean(early), late))
+
+    responses, likelihoods = zip(*over_blocks(fit, signals.spikes.shape[1], 1, "Mapping inputs"), strict=True)
+    table = pd.DataFrame(likelihoods, names, ["model", "constant"])
+    return InputMap(recording.stimulus.columns, dict(zip(names, responses, strict=True)), table)

@@ -8,7 +8,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 KNOTS = np.linspace(-6, 6, 25)
+BINS = np.linspace(KNOTS[0], KNOTS[-1], 241)
 SMOOTHNESS = 10.0
+
+_BASIS = np.maximum(1 - np.abs(BINS[:, None] - KNOTS) / (KNOTS[1] - KNOTS[0]), 0)  # (bins, knots)
+_BEND = np.diff(np.eye(len(KNOTS)), 2, axis=0)
+_PENALTY = SMOOTHNESS * _BEND.T @ _BEND + 1e-6 * np.eye(len(KNOTS))
 
 
 def convolve(stimulus: np.ndarray, filters: np.ndarray) -> np.ndarray:
@@ -36,26 +41,22 @@ class Nonlinearity:
         return np.interp(drive, KNOTS, self.log_rates)
 
     @classmethod
-    def fit(cls, drive: np.ndarray, counts: np.ndarray, weight: np.ndarray | float = 1.0) -> Nonlinearity:
-        """Smoothed Poisson regression of counts on drives, each pair of which has a weight."""
-        grid = np.linspace(KNOTS[0], KNOTS[-1], 241)
-        bins = np.rint(np.clip((drive - grid[0]) / (grid[1] - grid[0]), 0, len(grid) - 1)).astype(int).ravel()
-        exposure, spikes = (
-            np.bincount(bins, np.broadcast_to(values, drive.shape).ravel(), len(grid))
-            for values in (weight, weight * counts)
-        )
-        basis = np.maximum(1 - np.abs(grid[:, None] - KNOTS) / (KNOTS[1] - KNOTS[0]), 0)
-        bend = np.diff(np.eye(len(KNOTS)), 2, axis=0)
-        penalty = SMOOTHNESS * bend.T @ bend + 1e-6 * np.eye(len(KNOTS))
-        log_rates = np.full(len(KNOTS), np.log(spikes.sum() / exposure.sum()))
+    def fit(cls, drive: np.ndarray, counts: np.ndarray) -> Nonlinearity:
+        """Smoothed Poisson regression of counts on drives."""
+        bins = np.rint(np.clip((drive - BINS[0]) / (BINS[1] - BINS[0]), 0, len(BINS) - 1)).astype(int)
+        flat = cls(np.full(len(KNOTS), np.log(counts.mean())))
+        return flat.refitted(np.bincount(bins, minlength=len(BINS)), np.bincount(bins, counts, len(BINS)))
+
+    def refitted(self, exposure: np.ndarray, spikes: np.ndarray) -> Nonlinearity:
+        """The same regression, started from this curve, on the frames and the spikes in each of `BINS`."""
+        log_rates = self.log_rates.copy()
         for _ in range(30):
-            expected = exposure * np.exp(basis @ log_rates)
-            step = np.linalg.solve(
-                basis.T * expected @ basis + penalty, basis.T @ (spikes - expected) - penalty @ log_rates
-            )
+            expected = exposure * np.exp(_BASIS @ log_rates)
+            gradient = _BASIS.T @ (spikes - expected) - _PENALTY @ log_rates
+            step = np.linalg.solve(_BASIS.T * expected @ _BASIS + _PENALTY, gradient)
             log_rates += step / max(np.abs(step).max() / 2, 1)
             if np.abs(step).max() < 1e-3:
                 break
         # Levelled outwards from the middle, where the data is.
         low, high = log_rates[len(KNOTS) // 2 :: -1], log_rates[len(KNOTS) // 2 :]
-        return cls(np.r_[np.minimum.accumulate(low)[:0:-1], np.maximum.accumulate(high)])
+        return Nonlinearity(np.concatenate([np.minimum.accumulate(low)[:0:-1], np.maximum.accumulate(high)]))
