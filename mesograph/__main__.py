@@ -1,5 +1,5 @@
 """`python -m mesograph`."""
 
-from mesograph.cli import main
+from mesograph.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

@@ -1,5 +1,8 @@
 """Argument parsing and printing."""
 
+import argparse
+import atexit
+import gc
 import logging
 import os
 import pkgutil
@@ -9,14 +12,20 @@ from importlib import import_module
 
 import mesograph
 from mesograph.cli import commands
-from mesograph.cli.arguments import Parser
+from mesograph.cli.arguments import Args, Parser
+from mesograph.cli.overview import command_list
 from mesograph.schema.errors import MesographError
+from mesograph.schema.progress import stage
 
 
 def parser() -> Parser:
     """The whole command line. Each module in `commands` adds its own."""
-    root = Parser(prog="mesograph", description="Functional connectomics on Neo4j. Lengths are in µm.")
-    root.epilog = "In a checkout, `python manage.py test` runs the tests."
+    root = Parser(
+        prog="mesograph",
+        usage="mesograph [--db DIR|URI] COMMAND ...",
+        description="Functional connectomics on Neo4j. Lengths are in µm. `COMMAND --help` lists a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     root.add_argument("--version", action="version", version=mesograph.__version__)
     root.add_argument(
         "--db",
@@ -24,15 +33,48 @@ def parser() -> Parser:
         metavar="DIR|URI",
         help="a local database folder (default: ./mesograph-db), or your own server with NEO4J_PASSWORD set",
     )
-    choices = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    choices = root.add_subparsers(prog="mesograph", metavar="COMMAND", required=True, help=argparse.SUPPRESS)
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}").register(choices)
+    root.epilog = f"{command_list(choices.choices)}\n\nIn a checkout, `python manage.py test` runs the tests."
     return root
+
+
+def program() -> int:
+    """`main` for a process of its own."""
+    # pandas and torch make a million lasting objects. The collector would search through them again and again, and
+    # Python would take half a second to free them at the end, so the last exit handler to run leaves at once.
+    gc.set_threshold(50_000)
+    status: list[int] = []
+    atexit.register(_leave, status)
+    status.append(main())
+    return status[0]
+
+
+def _leave(status: list[int]) -> None:
+    if status:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status[0])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     args = parser().parse_args(arguments)
+    try:
+        with stage("Working", vague=True):
+            _run(args)
+    except BrokenPipeError:  # as in `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (MesographError, OSError) as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+    return 0
+
+
+def _run(args: Args) -> None:
     logging.getLogger("neo4j").addHandler(logging.NullHandler())
     from neo4j.exceptions import DriverError, Neo4jError
 
@@ -43,18 +85,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             table_path(args.out)
         with mesograph.open(args.db) as dataset:
             args.run(dataset, args)
-    except BrokenPipeError:  # as in `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (MesographError, OSError) as error:
-        return _fail(str(error))
     except Neo4jError as error:
-        return _fail(f"Neo4j says: {error.message}")
+        raise MesographError(f"Neo4j says: {error.message}") from error
     except DriverError as error:
-        return _fail(f"The connection to Neo4j was lost ({str(error).splitlines()[0]}). Run the command again.")
-    except KeyboardInterrupt:
-        return _fail("Interrupted.", 130)
-    return 0
+        cause = str(error).splitlines()[0]
+        raise MesographError(f"The connection to Neo4j was lost ({cause}). Run the command again.") from error
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import math
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from mesograph.cli.arguments import Args
+from mesograph.schema.progress import quiet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,7 +21,13 @@ _IDS = {"pre", "post", "neuron", "bodyId", "partner", "source", "moving", "fixed
 
 def say(args: Args, text: str, /, **facts: Any) -> None:
     """Print `text`, or with --json the `facts`."""
-    print(json.dumps(_jsonable(facts), allow_nan=False) if args.json else text)
+    tell(json.dumps(_jsonable(facts), allow_nan=False) if args.json else text, sys.stdout)
+
+
+def tell(text: str, stream: TextIO | None = None) -> None:
+    """Print a line, by default on standard error, clear of the line of progress."""
+    with quiet():
+        print(text, file=stream or sys.stderr, flush=True)
 
 
 def show(args: Args, table: pd.DataFrame, summary: str = "", /, **facts: Any) -> None:
@@ -33,7 +40,7 @@ def show(args: Args, table: pd.DataFrame, summary: str = "", /, **facts: Any) ->
     elif args.json:
         say(args, "", **facts, count=len(table), rows=table)
     else:
-        print(f"{summary}\n{as_text(table)}".strip("\n"))
+        say(args, f"{summary}\n{as_text(table)}".strip("\n"))
 
 
 def as_text(table: pd.DataFrame) -> str:

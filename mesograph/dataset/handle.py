@@ -5,6 +5,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
+from mesograph.schema.progress import stage
 from mesograph.server.database import Database
 
 P = ParamSpec("P")
@@ -32,10 +33,11 @@ class Handle:
 
 
 def method(function: Callable[Concatenate[Database, P], R]) -> Callable[Concatenate[Handle, P], R]:
-    """A function of a database as a method, with its own signature and docstring."""
+    """A function of a database as a method, with its own signature and docstring. A long call shows a clock."""
 
     @wraps(function)
     def call(self: Handle, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return function(self.db, *args, **kwargs)
+        with stage("Working", vague=True):
+            return function(self.db, *args, **kwargs)
 
     return call

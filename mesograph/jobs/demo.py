@@ -12,6 +12,7 @@ from mesograph.jobs.report import report
 from mesograph.jobs.slsc import slsc
 from mesograph.jobs.train import train
 from mesograph.schema.model import Model
+from mesograph.schema.progress import quiet
 from mesograph.schema.regions import Sphere
 from mesograph.server.database import Database
 
@@ -23,7 +24,7 @@ def demo(db: Database, out: str | Path, tell: Callable[[str], None] = print) -> 
     """Simulate tissue, load it into this empty dataset, query, train and report. Returns the model and its files."""
     from mesograph.simulate.tissue import columnar_tissue
 
-    out = Path(out)
+    out, tell = Path(out), quiet()(tell)
     tell("1/5 Simulating a columnar tissue")
     anatomy, recording = columnar_tissue(name=NAME)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from mesograph.etl.recordings import store_recording
 from mesograph.queries import circuits, morphology, recordings
 from mesograph.schema.anatomy import Anatomy
 from mesograph.schema.errors import MesographError
@@ -34,6 +33,7 @@ def simulate(
     The other options are those of `mesograph.simulate.run.Protocol`: `seconds`, `model`, `inputs`, `seed` and so on.
     The result also has the spikes, potentials and connections behind the recording.
     """
+    from mesograph.etl.recordings import store_recording
     from mesograph.simulate import run
     from mesograph.simulate.cable import Cable
 

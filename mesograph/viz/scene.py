@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from mesograph.schema.circuit import XYZ
 from mesograph.schema.errors import MesographError
-from mesograph.schema.progress import stage
+from mesograph.schema.progress import quiet, stage
 from mesograph.viz import camera, opengl, palette, voxels
 from mesograph.viz.files import suffix_of, unused, write
 from mesograph.viz.layers import Key, Kind, Layer, Paint
@@ -217,7 +217,8 @@ class Scene:
 
             display(self)
         else:
-            opengl.show(self)
+            with quiet():
+                opengl.show(self)
 
     def save(self, path: str | Path, size: tuple[int, int] = (1600, 1000)) -> Path:
         """Write the scene in the format of the suffix, and return the file written. `size` is in pixels.

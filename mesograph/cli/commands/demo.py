@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import mesograph
 from mesograph.cli.arguments import Args, Commands, command
-from mesograph.cli.printing import say
+from mesograph.cli.printing import say, tell
 from mesograph.cli.scores import score_facts, score_text
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ def demo(_: Dataset, args: Args) -> None:
     It has a database of its own, in DIR/db, and leaves the one that --db names alone.
     """
     with mesograph.open(args.out / "db") as dataset:
-        model, files = dataset.demo(args.out, lambda line: print(line, file=sys.stderr))
+        model, files = dataset.demo(args.out, tell)
     explore = f"Explore the tissue with --db {shlex.quote(str(args.out / 'db'))}, as in `info` or `cypher`."
     lines = [
         "",

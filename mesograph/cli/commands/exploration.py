@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mesograph.cli.arguments import Args, Commands, command, names, numbers
-from mesograph.cli.printing import say, show
+from mesograph.cli.printing import say, show, tell
 from mesograph.cli.spatial import add_filters, add_region, filters, region
 from mesograph.schema.errors import MesographError
+from mesograph.schema.progress import quiet
 
 if TYPE_CHECKING:
     from mesograph.dataset import Dataset
@@ -68,7 +69,7 @@ def slsc(dataset: Dataset, args: Args) -> None:
         write_table(circuit.activity.to_frame(), args.traces)
     if circuit.synapses.empty:
         spans = (f"{axis} {low:g} to {high:g}" for axis, low, high in zip("xyz", *dataset.extent().bounds, strict=True))
-        print(f"No synapse was found. The tissue spans {', '.join(spans)} µm.", file=sys.stderr)
+        tell(f"No synapse was found. The tissue spans {', '.join(spans)} µm.")
     counts = {"synapses": len(circuit.synapses), "neurons": len(circuit.neurons)}
     show(args, circuit.synapses, "{synapses:,} synapses among {neurons:,} neurons.".format(**counts), **counts)
 
@@ -95,6 +96,7 @@ def cypher(dataset: Dataset, args: Args) -> None:
     from mesograph.cli.shell import describe_changes, shell
 
     if args.query is None and sys.stdin.isatty():
-        return shell(dataset, args.write)
+        with quiet():
+            return shell(dataset, args.write)
     table = dataset.cypher(args.query or sys.stdin.read(), write=args.write)
     return show(args, table, describe_changes(table), **table.attrs)
