@@ -65,7 +65,7 @@ class _Line:
         now = time.monotonic()
         with self.lock:
             old = [work for work in self.running if since <= work.began <= now - work.patience]
-            if self.hushed or not old or now - self.drawn < (TICK_SECONDS if sys.stderr.isatty() else LOG_SECONDS):
+            if self.hushed or not old or now - self.drawn < (TICK_SECONDS if _watched() else LOG_SECONDS):
                 return
             *outer, self.shown = [work for work in old if not work.vague] or old[:1]
             self.drawn = now
@@ -89,6 +89,10 @@ class _Line:
         text = text[: shutil.get_terminal_size().columns - 1]
         print(f"\r{text.ljust(self.width)}", end="\r", file=sys.stderr, flush=True)
         self.width = len(text)
+
+
+def _watched() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 
 def _text(outer: list[_Work], inner: _Work, now: float) -> str:

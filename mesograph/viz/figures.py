@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,8 @@ def figure(
     """A figure and its axes, as `pyplot.subplots` returns them. `size` is in inches."""
     from matplotlib.figure import Figure
 
-    canvas = Figure(size or (1 + 4 * columns, 0.6 + 3 * rows), dpi=150, layout="constrained")
+    canvas: Any = Figure(size or (1 + 4 * columns, 0.6 + 3 * rows), dpi=150, layout="constrained")
+    canvas._repr_png_ = partial(_encoded, canvas, "png")  # Jupyter shows only pyplot's figures by itself
     axes = canvas.subplots(rows, columns, **subplots)
     for panel in canvas.axes:
         panel.set_prop_cycle(color=PALETTE)
@@ -30,13 +32,16 @@ def figure(
 
 def save_figure(canvas: Figure, path: str | Path) -> Path:
     """Write a figure as PNG, SVG or PDF, by suffix. Text with `$` in it is drawn as it stands."""
+    return write(path, _encoded(canvas, suffix_of(path, (".png", ".svg", ".pdf"))[1:]))
+
+
+def _encoded(canvas: Figure, format: str) -> bytes:
     from matplotlib.text import Text
 
-    suffix = suffix_of(path, (".png", ".svg", ".pdf"))
     # Matplotlib's own formulas, such as the powers of ten on a log axis, all use \mathdefault.
     for text in canvas.findobj(Text):
         if "$" in text.get_text() and r"\mathdefault" not in text.get_text():
             text.set_parse_math(False)
     content = BytesIO()
-    canvas.savefig(content, format=suffix[1:])
-    return write(path, content.getvalue())
+    canvas.savefig(content, format=format)
+    return content.getvalue()

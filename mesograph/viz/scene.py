@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -202,7 +203,9 @@ class Scene:
 
     def html(self) -> str:
         """A page that shows the scene and needs no other file and no network."""
-        from mesograph.viz.page import page
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # in Jupyter, from a downloader of PyVista's
+            from mesograph.viz.page import page
 
         return page(self)
 

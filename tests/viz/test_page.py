@@ -1,11 +1,14 @@
 import html
 import re
+from io import BytesIO
 
 import numpy as np
 import psutil
 import pytest
+from PIL import Image
 
 from mesograph.viz import palette
+from mesograph.viz.figures import figure
 from mesograph.viz.scene import Scene
 from tests.viz.browser import needs_chromium, visit
 
@@ -59,3 +62,8 @@ def test_a_browser_draws_picks_and_scrubs_and_shows_text_as_text(scene, tmp_path
     assert seen["title"] == seen["note"] == MARKUP and seen["legend"].startswith(MARKUP)
     assert seen["frame"] == "end" and seen["images"] == seen["fetched"] == 0
     np.testing.assert_allclose(seen["pixel"], palette.ramp(palette.SEQUENTIAL, 2)[1], atol=3)
+
+
+def test_jupyter_gets_a_figure_as_a_picture():
+    canvas, _ = figure(size=(2, 1))
+    assert Image.open(BytesIO(canvas._repr_png_())).size == (300, 150)
