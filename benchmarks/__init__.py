@@ -1,4 +1,4 @@
-"""Run each as `python -m benchmarks.NAME` from the checkout. Their figures are in docs/figures."""
+"""Run each as `python -m benchmarks.NAME` from the checkout. Their figures are in docs/figures.md."""
 
 from pathlib import Path
 
