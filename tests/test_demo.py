@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 
@@ -12,12 +11,9 @@ import pytest
 
 import mesograph as mg
 from mesograph import ogm
+from tests.pages import DEMO_PAGES, Reader, blocks
 from tests.processes import ROOT
 from tests.tissues import assert_same_rows
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -45,22 +41,19 @@ def test_the_demo_leaves_a_picture_and_scores_that_beat_the_baselines(folder, br
     assert skill["model"] > 0.1 + skill[skill.index.str.contains("autoregression|ridge|modules off")].max()
 
 
-@pytest.mark.parametrize("query", examples("graph.md", "cypher"), ids=lambda query: query[:40])
-def test_the_cookbook(brain, query):
-    assert len(brain.cypher(query))
-
-
 def test_cypher_unpacks_a_trace_exactly(brain):
-    found = brain.cypher(examples("graph.md", "cypher")[-1])
+    found = brain.cypher(blocks("docs/graph.md", "cypher")[-1][1])
     np.testing.assert_array_equal(found["dff"], brain.recording(neurons=[10]).dff[:, 0])
 
 
-def test_the_examples_on_circuits(brain):
-    names = {"brain": brain}
-    for code in examples("circuits.md", "python") + examples("graph.md", "python"):
-        exec(code, names)
-    assert len(names["circuit"].synapses) > 100 < len(names["other"].synapses)
-    assert max(names["sizes"]) > 100
+def test_the_examples_on_circuits_and_the_cookbook(brain, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "edits.cypher").write_text("MATCH (n:Neuron {bodyId: 10}) SET n.note = 'seen'")
+    reader = Reader(brain, monkeypatch)
+    for page in DEMO_PAGES:
+        reader.follow(f"docs/{page}.md")
+    assert len(reader.names["circuit"].synapses) > 100 < len(reader.names["other"].synapses)
+    assert max(reader.names["sizes"]) > 100
 
 
 def test_the_cut_set_of_a_region_follows_compartments(brain):

@@ -1,0 +1,1 @@
+from tests.lattice.conftest import filters_file  # noqa: F401
