@@ -61,6 +61,7 @@ def bulk_import(store: Store, tables: list[Nodes | Links]) -> None:
             f"--max-off-heap-memory={java.memory_share()}m",
             f"--multiline-fields={str(multiline).lower()}",
             "--read-buffer-size=16m",
+            "--high-parallel-io=off",
             "--delimiter=TAB",
             *arguments,
             brief=sum(len(table.table) for table in tables) < 1_000_000,
