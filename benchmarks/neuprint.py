@@ -26,10 +26,10 @@ def load(folder, synapses_file, neurons_file):
     synapses, neurons = pd.read_parquet(synapses_file), pd.read_parquet(neurons_file).set_index("id")
     with db.folder.replacement() as store:
         bulk_import(store, tables(synapses, neurons))
-    low, high = synapses[["x", "y", "z"]].min(), synapses[["x", "y", "z"]].max()
+    options = indexes.point_options(indexes.cube_around([synapses]))
     db.write("CREATE CONSTRAINT FOR (n:Neuron) REQUIRE n.bodyId IS UNIQUE")
     db.write("CREATE INDEX FOR (n:Synapse) ON n.bodyId")
-    db.write("CREATE POINT INDEX FOR (n:Element) ON n.location OPTIONS $options", options=indexes.bounded(low, high))
+    db.write("CREATE POINT INDEX FOR (n:Element) ON n.location OPTIONS $options", options=options)
     db.write("CALL db.awaitIndexes(86400)")
     return db
 

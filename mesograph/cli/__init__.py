@@ -76,20 +76,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(args: Args) -> None:
     logging.getLogger("neo4j").addHandler(logging.NullHandler())
-    from neo4j.exceptions import DriverError, Neo4jError
-
     from mesograph.etl.export import table_path
 
-    try:
-        if args.writes_table and args.out:
-            table_path(args.out)
-        with mesograph.open(args.db) as dataset:
-            args.run(dataset, args)
-    except Neo4jError as error:
-        raise MesographError(f"Neo4j says: {error.message}") from error
-    except DriverError as error:
-        cause = str(error).splitlines()[0]
-        raise MesographError(f"The connection to Neo4j was lost ({cause}). Run the command again.") from error
+    if args.writes_table and args.out:
+        table_path(args.out)
+    with mesograph.open(args.db) as dataset:
+        args.run(dataset, args)
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -4,7 +4,6 @@ import re
 import time
 
 import pandas as pd
-from neo4j.exceptions import DriverError, Neo4jError
 
 from mesograph.cli.printing import as_text
 from mesograph.dataset import Dataset
@@ -48,7 +47,7 @@ def shell(dataset: Dataset, write: bool) -> None:
             print("Cancelled.")
         except EOFError:
             return
-        except (MesographError, Neo4jError, DriverError) as error:
+        except MesographError as error:
             print(error)
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from mesograph.etl import layout
 from mesograph.etl.anatomy import store_anatomy
 from mesograph.etl.bolt import Writer
+from mesograph.etl.ties import tie_to_new_neurons
 from mesograph.schema.anatomy import Anatomy
 from mesograph.schema.circuit import XYZ
 from mesograph.schema.graph import Links, Nodes
@@ -22,9 +23,6 @@ UNWIND $pairs AS pair MATCH (pre:Neuron {bodyId: pair.pre}) MATCH (post:Neuron {
 MERGE (pre)-[c:ConnectsTo]->(post) SET c.weight = coalesce(c.weight, 0) + pair.size"""
 _TIES = """
 UNWIND $neurons AS id MATCH (:Neuron {bodyId: id})-[s:Synapse]-() SET s += coalesce($ties[toString(s.id)], {})"""
-_SOURCES = """
-MATCH (s:Source) WHERE s.bodyId IS NOT NULL AND NOT (s)-[:Records]->(:Neuron)
-MATCH (n:Neuron) WHERE n.bodyId IN [s.bodyId, toString(s.bodyId)] CREATE (s)-[:Records]->(n)"""
 _EDITS = """
 RETURN EXISTS { MATCH (n:Neuron|Compartment|Skeleton) WHERE size(labels(n)) > 1 }
     OR EXISTS { MATCH ()-[r:ConnectsTo]->() WHERE keys(r) <> ['weight'] }
@@ -45,7 +43,7 @@ def store_addition(db: Database, old: Anatomy, merged: Anatomy, annotated: pd.Da
     traced = [skeleton.neuron for skeleton in added.skeletons]
     fresh, retied = synapses[known:], synapses[:known][synapses[:known][["pre", "post"]].isin(traced).any(axis=1)]
     if db.folder and len(fresh) + len(retied) + len(added.compartments) > TRANSACTION_ROWS and not _edited(db, old):
-        store_anatomy(db, merged, digest, replace=True)
+        store_anatomy(db, merged, digest, replace=True, credit=db.state().header.get("credit"))
         return
     pairs = fresh[~merged.circuit.electrical[known:]].groupby(["pre", "post"], as_index=False).size()
     links = Links("Synapse", ("Neuron", fresh["pre"]), ("Neuron", fresh["post"]), fresh.drop(columns=["pre", "post"]))
@@ -56,7 +54,7 @@ def store_addition(db: Database, old: Anatomy, merged: Anatomy, annotated: pd.Da
         writer.write([links, *layout.compartment_tables(added), *layout.skeleton_tables(added)])
         transaction.run(_PAIRS, pairs=pairs.to_dict("records"))
         transaction.run(_TIES, neurons=traced, ties=_ties(retied))
-        transaction.run(_SOURCES)
+        tie_to_new_neurons(transaction)
         columns = np.setdiff1d(list(annotated), XYZ), np.setdiff1d(list(synapses), ["pre", "post", *XYZ])
         transaction.run(_HEADER, digest=digest, neurons=columns[0].tolist(), synapses=columns[1].tolist())
 

@@ -80,7 +80,7 @@ def _write_csv(path: Path, ids: dict[str, np.ndarray], table: pd.DataFrame) -> b
             multiline |= any(column.any() for column in text)
             columns = [pl.Series(name, values[rows]) for name, values in ids.items()]
             if set(XYZ) <= set(chunk.columns):
-                point = pl.format("{{x:{},y:{},z:{}}}", *XYZ).alias("location:point{crs:cartesian-3d}")
+                point = pl.format("{{x:{},y:{},z:{}}}", *XYZ).alias("location:point")
                 columns.append(chunk.select(point).to_series())
                 chunk = chunk.drop(XYZ)
             columns += [_typed(column) for column in chunk]

@@ -8,6 +8,7 @@ import pandas as pd
 from mesograph.schema.circuit import XYZ
 from mesograph.schema.graph import KEYS
 from mesograph.schema.progress import stage
+from mesograph.schema.regions import Box
 from mesograph.server.database import Database
 
 POINT_INDEXES = {"Synapse": "()-[e:Synapse]-()", "Neuron": "(e:Neuron)", "Compartment": "(e:Compartment)"}
@@ -22,19 +23,27 @@ def create_keys(db: Database) -> None:
         transaction.run("CREATE POINT INDEX SourceLocation IF NOT EXISTS FOR (n:Source) ON n.location")
 
 
-def create_point_indexes(db: Database, tables: list[pd.DataFrame]) -> None:
-    """Index locations within the bounds of `tables`: under the default bounds small tissue falls into a few cells."""
-    corners = pd.DataFrame([table.reindex(columns=XYZ).agg(end) for table in tables for end in ("min", "max")])
+def create_point_indexes(db: Database, cube: Box) -> None:
+    """Begin to index locations within a cube: under the default bounds small tissue falls into a few cells."""
+    for name, pattern in POINT_INDEXES.items():
+        db.write(f"DROP INDEX {name}Location IF EXISTS")
+        create = f"CREATE POINT INDEX {name}Location FOR {pattern} ON e.location OPTIONS $options"
+        db.write(create, options=point_options(cube))
+
+
+def await_indexes(db: Database) -> None:
+    """Return once every index is built."""
     with stage("Indexing"):
-        for name, pattern in POINT_INDEXES.items():
-            db.write(f"DROP INDEX {name}Location IF EXISTS")
-            create = f"CREATE POINT INDEX {name}Location FOR {pattern} ON e.location OPTIONS $options"
-            db.write(create, options=bounded(corners.min(), corners.max()))
         db.write("CALL db.awaitIndexes(86400)")
 
 
-def bounded(low: pd.Series, high: pd.Series) -> dict[str, Any]:
-    """The options of a point index on a cube that holds this box."""
-    first, last = np.nan_to_num(low.to_numpy(float)) - 1, np.nan_to_num(high.to_numpy(float)) + 1
-    corners = {"min": first, "max": first + max(last - first)}
-    return {"indexConfig": {f"spatial.cartesian-3d.{end}": corner.tolist() for end, corner in corners.items()}}
+def cube_around(tables: list[pd.DataFrame]) -> Box:
+    """A cube that holds every position in these tables."""
+    corners = pd.DataFrame([table.reindex(columns=XYZ).agg(end) for table in tables for end in ("min", "max")])
+    low, high = np.nan_to_num(corners.min().to_numpy(float)) - 1, np.nan_to_num(corners.max().to_numpy(float)) + 1
+    return Box(tuple(low), tuple(low + max(high - low)))
+
+
+def point_options(cube: Box) -> dict[str, Any]:
+    """The options of a point index on this cube."""
+    return {"indexConfig": {"spatial.cartesian-3d.min": list(cube.low), "spatial.cartesian-3d.max": list(cube.high)}}

@@ -1,28 +1,43 @@
 """Anatomy as the tables of the graph model."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from mesograph.schema.anatomy import Anatomy
+from mesograph.schema.arrays import as_array, as_table
 from mesograph.schema.circuit import XYZ, Circuit
 from mesograph.schema.errors import MesographError
 from mesograph.schema.graph import Links, Nodes
+from mesograph.schema.regions import Box
+from mesograph.schema.threads import THREADS, at_once, prefetch
 
 
-def circuit_tables(circuit: Circuit) -> list[Nodes | Links]:
-    """Neurons, synapses in spatial order so that a region lies on few pages, and `ConnectsTo`."""
+def circuit_tables(circuit: Circuit, cube: Box) -> list[Nodes | Links]:
+    """Neurons, `ConnectsTo`, and synapses in spatial order within `cube`, so that a region lies on few pages."""
     neurons, synapses = circuit.neurons, circuit.synapses
     for table, name in [(neurons, "bodyId"), (neurons, "location"), (synapses, "location")]:
         if name in table:
             raise MesographError(f"The graph keeps the property `{name}` for its own use. Rename that column.")
     pre, post = circuit.ends
-    pairs, weights = np.unique((pre * len(neurons) + post)[~circuit.electrical], return_counts=True)
-    senders, receivers = (("Neuron", neurons.index[rows]) for rows in np.divmod(pairs, len(neurons)))
-    synapses = synapses.take(_spatial_order(synapses))
-    ends = ("Neuron", synapses.pop("pre")), ("Neuron", synapses.pop("post"))
+
+    def count_pairs() -> Any:
+        return np.unique((pre * len(neurons) + post)[~circuit.electrical], return_counts=True)
+
+    def neurons_at(rows: np.ndarray) -> tuple[str, pd.Categorical]:
+        return "Neuron", pd.Categorical.from_codes(rows, neurons.index, validate=False)
+
+    order, (pairs, weights) = at_once([partial(_spatial_order, synapses, cube), count_pairs])
+    columns = {name: as_array(column) for name, column in synapses.items()} | {"pre": pre, "post": post}
+    placed = prefetch(lambda column: column.take(order), columns.values(), len(columns), THREADS)
+    columns = dict(zip(columns, placed, strict=True))
+    ends = neurons_at(columns.pop("pre")), neurons_at(columns.pop("post"))
+    senders, receivers = map(neurons_at, np.divmod(pairs, len(neurons)))
     return [
         Nodes("Neuron", pd.concat([neurons.index.to_series(name="bodyId"), neurons], axis=1)),
-        Links("Synapse", *ends, synapses),
+        Links("Synapse", *ends, as_table(columns)),
         Links("ConnectsTo", senders, receivers, pd.DataFrame({"weight": weights})),
     ]
 
@@ -48,13 +63,16 @@ def skeleton_tables(anatomy: Anatomy) -> list[Nodes | Links]:
     return [Nodes("Skeleton", packed), Links("HasSkeleton", ("Neuron", owners), ("Skeleton", packed.index))]
 
 
-def _spatial_order(synapses: pd.DataFrame) -> np.ndarray:
-    """Row numbers along a Z-order curve of 1,024 cells a side."""
-    cells = np.arange(1024, dtype=np.uint32)
-    spread = sum(((cells >> bit) & 1) << (3 * bit) for bit in range(10))
-    key = np.zeros(len(synapses), dtype=np.uint32)
-    for shift, axis in enumerate(XYZ):
-        values = synapses[axis]
-        scaled = (values - values.min()) / (values.max() - values.min()) * 1023
-        key |= np.take(spread, scaled.fillna(0).to_numpy(dtype=np.int32)) << shift
-    return np.argsort(key)
+def _spatial_order(synapses: pd.DataFrame, cube: Box) -> np.ndarray:
+    """Row numbers along a Z-order curve, whose cells are those of a point index on the same cube."""
+    # With the row in its low bits, a key needs only a sort, which is several times quicker than an argsort.
+    row_bits = len(synapses).bit_length()
+    bits = min((63 - row_bits) // 3, 13)
+    cells = np.arange(1 << bits)
+    spread = sum(((cells >> bit) & 1) << (3 * bit + row_bits) for bit in range(bits))
+    keys = np.arange(len(synapses))
+    for shift, (axis, low, high) in enumerate(zip(XYZ, cube.low, cube.high, strict=True)):
+        scaled = (synapses[axis].to_numpy(dtype=np.float64) - low) * (len(cells) / (high - low))
+        keys |= np.take(spread << shift, np.fmax(scaled, 0).astype(np.int64), mode="clip")
+    keys.sort()
+    return keys & (1 << row_bits) - 1

@@ -1,12 +1,14 @@
 """Filling in a load's report."""
 
 import hashlib
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
 from mesograph.etl.tables import Table, distinct
 from mesograph.schema.report import LoadReport
+from mesograph.schema.threads import THREADS, prefetch
 
 
 def reject(report: LoadReport, table: Table, rows: pd.Series | np.ndarray, reason: str) -> None:
@@ -28,12 +30,16 @@ def digest(*parts: pd.DataFrame | np.ndarray | str) -> str:
     found = hashlib.sha256()
     for part in parts:
         if isinstance(part, pd.DataFrame):
-            part = "".join(digest(repr(name), _numbers(column)) for name, column in [("", part.index), *part.items()])
+            columns = [("", part.index), *part.items()]
+            part = "".join(prefetch(_column_digest, columns, THREADS, THREADS))
         found.update(part.encode() if isinstance(part, str) else np.ascontiguousarray(part).data)
     return found.hexdigest()
 
 
-def _numbers(column: pd.Series | pd.Index) -> np.ndarray:
+def _column_digest(named: tuple[Hashable, pd.Series | pd.Index]) -> str:
+    name, column = named
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "ibf":
-        return column.to_numpy()
-    return pd.util.hash_pandas_object(column, index=False).to_numpy()
+        return digest(repr(name), column.to_numpy())
+    # As a category, text has the same hashes and is never turned into Python objects.
+    column = column.astype("category") if column.dtype == "str" else column
+    return digest(repr(name), pd.util.hash_pandas_object(column, index=False).to_numpy())

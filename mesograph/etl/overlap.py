@@ -11,12 +11,16 @@ from mesograph.schema.report import LoadReport
 
 def check_ids(ids: pd.Index, known: pd.Index, what: str, where: str, report: LoadReport) -> None:
     """Say so if no id is known. That is an error if one side has names and the other numbers."""
-    if not len(ids) or not len(known) or ids.astype("str").isin(known.astype("str")).any():
+    if not len(ids) or not len(known) or _share_an_id(ids, known):
         return
     problem = f"None of the {what} ({some(ids, 3)}) is a neuron of {where} ({some(known, 3)})."
     if pd.api.types.is_integer_dtype(ids) != pd.api.types.is_integer_dtype(known):
         raise MesographError(f"{problem} Use the same ids in both.")
     report.notes.append(problem)
+
+
+def _share_an_id(ids: pd.Index, known: pd.Index) -> bool:
+    return (ids.isin(known) if ids.dtype == known.dtype else ids.astype("str").isin(known.astype("str"))).any()
 
 
 def check_places(table: pd.DataFrame, synapses: pd.DataFrame, what: str, smallest: float, report: LoadReport) -> None:

@@ -31,9 +31,7 @@ RETURN y.id AS synapse, y.location AS site, pre.bodyId AS pre, post.bodyId AS po
 _TO_SYNAPSES = """
 UNWIND $rows AS row MATCH (s:Source {id: row.id})
 SET s.site = row.site, s.bodyId = coalesce(s.bodyId, row.post), s.pair = [row.pre, row.post]"""
-_TO_NEURONS = """
-UNWIND $ids AS id MATCH (s:Source {id: id}) MATCH (n:Neuron) WHERE n.bodyId IN [s.bodyId, toString(s.bodyId)]
-MERGE (s)-[:Records]->(n)"""
+_TO_NEURON = "MATCH (n:Neuron) WHERE n.bodyId IN [s.bodyId, toString(s.bodyId)] MERGE (s)-[:Records]->(n)"
 _CLAIMS = """
 MATCH (s:Source) WHERE coalesce(s.bodyId, s.compartment, s.synapse) IS NOT NULL
 RETURN s.id AS id, s.bodyId AS neuron, s.compartment AS compartment, s.synapse AS synapse, s.site AS site,
@@ -45,6 +43,11 @@ def tie_sources(transaction: neo4j.Transaction, recording: str, ties: pd.DataFra
     claims = ties.reindex(columns=TIES).astype(object)
     claims = claims.where(claims.notna(), None).assign(id=source_ids(recording, ties.index))
     _tie(transaction, claims.to_dict("records"))
+
+
+def tie_to_new_neurons(transaction: neo4j.Transaction) -> None:
+    """Tie the sources whose neuron the anatomy lacked until now."""
+    transaction.run(f"MATCH (s:Source) WHERE s.bodyId IS NOT NULL AND NOT (s)-[:Records]->(:Neuron) {_TO_NEURON}")
 
 
 def retie_sources(db: Database, anatomy: Anatomy) -> None:
@@ -81,4 +84,4 @@ def _tie(transaction: neo4j.Transaction, claims: list[dict[str, Any]]) -> None:
         rows = [claim | synapses[claim["synapse"]] for claim in on_synapses if claim["synapse"] in synapses]
         transaction.run(_TO_SYNAPSES, rows=rows)
     transaction.run(_TO_COMPARTMENTS, ids=ids)
-    transaction.run(_TO_NEURONS, ids=ids)
+    transaction.run(f"UNWIND $ids AS id MATCH (s:Source {{id: id}}) {_TO_NEURON}", ids=ids)

@@ -70,19 +70,16 @@ def load(
 
 def _store(db: Database, anatomy: Anatomy, report: LoadReport, replace: bool, dry_run: bool) -> bool:
     """False if this very load is there already, with or without later additions."""
-    from mesograph.etl.anatomy import holds_anatomy, store_anatomy
+    from mesograph.etl.anatomy import is_new, store_anatomy
     from mesograph.etl.compartments import compartmentalise
 
-    if not replace and holds_anatomy(db):
-        if report.digest in db.state().header.get("digest", "").split():
+    try:
+        if not is_new(db, report.digest, replace):
             return False
-        replacing = "--replace to replace it (recordings and models are kept), " if db.folder else ""
-        taken = (
-            f"{db.address} already holds anatomy. Give --add to add to it, {replacing}or another database with --db."
-        )
+    except MesographError as refusal:
         if not dry_run:
-            raise MesographError(taken)
-        report.notes.append(taken)
+            raise
+        report.notes.append(str(refusal))
     anatomy = compartmentalise(anatomy)
     if len(anatomy.compartments):
         report.kept["compartments"] = len(anatomy.compartments)

@@ -7,7 +7,6 @@ from typing import Any
 
 import neo4j
 import pandas as pd
-from neo4j.exceptions import ClientError
 from neo4j.graph import Node, Path, Relationship
 from neo4j.spatial import Point
 from neo4j.time import Date, DateTime, Duration, Time
@@ -34,15 +33,12 @@ class Answer:
 def run(db: Database, query: str, parameters: dict[str, Any], write: bool) -> Answer:
     """Run a query."""
     db.state(complete=not write)
-    try:
-        with db.session(write, fetch_size=20_000) as session:
-            if not write:
-                _refuse_effects(session, query, parameters)
-            result = session.run(query, parameters)
-            table = frame([[_plain(value) for value in record] for record in result], result.keys())
-            summary = result.consume()
-    except ClientError as error:
-        raise MesographError(f"Neo4j refused the query: {error.message}") from error
+    with db.session(write, fetch_size=20_000) as session:
+        if not write:
+            _refuse_effects(session, query, parameters)
+        result = session.run(query, parameters)
+        table = frame([[_plain(value) for value in record] for record in result], result.keys())
+        summary = result.consume()
     if plan := summary.profile or summary.plan:
         steps = [(step["operatorType"], step["args"].get("Details"), step.get("rows")) for step in _operators(plan)]
         table = frame(steps, ["operator", "details", "rows"])

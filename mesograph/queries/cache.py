@@ -8,12 +8,13 @@ import numpy as np
 
 from mesograph.queries.memory import memory
 from mesograph.queries.synapses import read_connectome, read_region
+from mesograph.schema.arrays import Gatherer
 from mesograph.schema.circuit import XYZ, Circuit
 from mesograph.schema.errors import MesographError
 from mesograph.schema.progress import stage
 from mesograph.schema.regions import Box, Region, Sphere
 from mesograph.schema.spatial import SpatialIndex
-from mesograph.server.database import Database
+from mesograph.server.database import Database, State
 
 CACHE_MB = 2048
 MOST_BLOCKS = 64
@@ -32,9 +33,27 @@ class Block:
         return SpatialIndex(self.circuit.synapses[XYZ].to_numpy(dtype=np.float64))
 
     @cached_property
+    def _synapses(self) -> Gatherer:
+        return Gatherer(self.circuit.synapses)
+
+    @cached_property
+    def _neurons(self) -> Gatherer:
+        return Gatherer(self.circuit.neurons)
+
+    @cached_property
     def nbytes(self) -> int:
         synapses, neurons = self.circuit.synapses, self.circuit.neurons
         return _CELL_BYTES * (synapses.size + neurons.size) + _DERIVED_BYTES * len(synapses)
+
+    def spheres(self, spheres: list[Sphere]) -> list[Circuit]:
+        """The SLSCs of spheres of one radius, which the block covers."""
+        offsets, rows = self.index.spheres(np.array([sphere.center for sphere in spheres]), spheres[0].radius)
+        selections = np.split(rows, offsets[1:-1])
+        for selection in selections:
+            selection.sort()
+        synapses = self._synapses.take(selections, renumber=True)
+        neurons = self._neurons.take([self.circuit.members(rows) for rows in selections])
+        return [Circuit(*parts) for parts in zip(synapses, neurons, spheres, strict=True)]
 
     def covers(self, region: Region | None) -> bool:
         own = self.circuit.region
@@ -45,9 +64,8 @@ class Block:
         return isinstance(own, Sphere) and own == region
 
 
-def block(db: Database, region: Region | None) -> Block:
-    """A block that covers the region, or the whole tissue, as the graph is now."""
-    state = db.state()
+def block(db: Database, state: State, region: Region | None) -> Block:
+    """A block that covers the region, or the whole tissue, in this state of the graph."""
     known = memory(db, state)
     blocks = known.get("blocks", [])  # the least recently used first
     found = next((block for block in reversed(blocks) if block.covers(region)), None)

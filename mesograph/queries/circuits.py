@@ -1,6 +1,7 @@
 """SLSCs, sweeps of them, and the whole connectome."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from mesograph.queries.synapses import read_circuit
 from mesograph.schema.circuit import Circuit
 from mesograph.schema.errors import MesographError
 from mesograph.schema.regions import Box, Region, Sphere
+from mesograph.schema.threads import THREADS, prefetch
 from mesograph.server.database import Database
 
 Scope = Region | Circuit | None
@@ -26,14 +28,14 @@ SPHERES_AT_ONCE = 16
 
 def connectome(db: Database) -> Circuit:
     """Every synapse and every neuron."""
-    return cache.block(db, None).circuit.copy()
+    return cache.block(db, db.state(), None).circuit.copy()
 
 
 def slsc(db: Database, region: Region) -> Circuit:
     """The synapses in a region, and all their neurons."""
     if not isinstance(region, Region):
         raise MesographError(f"A region is a Sphere, a Box or a Mesh, not {type(region).__name__}.")
-    block = cache.block(db, region)
+    block = db.with_state(lambda state: cache.block(db, state, region))
     circuit = block.circuit
     circuit = circuit.copy() if circuit.region == region else circuit.select(block.index.rows(region), region)
     if circuit.synapses.empty:
@@ -57,15 +59,14 @@ def sweep(db: Database, centers: ArrayLike, radius: float) -> Iterator[Circuit]:
     """The SLSC of each sphere in turn. Tissue that the spheres share is read once."""
     spheres = [Sphere(center, radius) for center in np.asarray(centers, dtype=np.float64).tolist()]
     _require_positions(db)
-    for group, box in _groups(db, spheres):
+    for group, box in _groups(db, db.state().synapses, spheres):
         if len(group) == 1:
             yield slsc(db, group[0])
             continue
-        block = cache.block(db, box)
-        for first in range(0, len(group), SPHERES_AT_ONCE):
-            batch = group[first : first + SPHERES_AT_ONCE]
-            offsets, rows = block.index.spheres(np.array([sphere.center for sphere in batch]), radius)
-            yield from block.circuit.select_each([np.sort(own) for own in np.split(rows, offsets[1:-1])], batch)
+        cut_out = cache.block(db, db.state(), box).spheres
+        batches = (group[first : first + SPHERES_AT_ONCE] for first in range(0, len(group), SPHERES_AT_ONCE))
+        yield from cut_out(next(batches))  # on one thread, since it builds the block's index
+        yield from chain.from_iterable(prefetch(cut_out, batches, 2 * THREADS, THREADS))
 
 
 def extent(db: Database) -> Box:
@@ -80,7 +81,7 @@ def _require_positions(db: Database) -> None:
         raise MesographError("The dataset has no synapses with positions, so a spatial query cannot run on it.")
 
 
-def _groups(db: Database, spheres: list[Sphere]) -> Iterator[tuple[list[Sphere], Box]]:
+def _groups(db: Database, total: int, spheres: list[Sphere]) -> Iterator[tuple[list[Sphere], Box]]:
     """Runs of spheres that are cheaper to read as one box than one by one, and whose box is not too large."""
     if not spheres:
         return
@@ -88,15 +89,14 @@ def _groups(db: Database, spheres: list[Sphere]) -> Iterator[tuple[list[Sphere],
     low, high = Sphere(centers.min(axis=0), radius).bounds[0], Sphere(centers.max(axis=0), radius).bounds[1]
     # To find a sphere's synapses the server visits its whole bounding cube.
     dense = np.prod(high - low) <= len(spheres) * (2 * radius) ** 3
-    if len(spheres) == 1 or (dense and _expected_synapses(db, low, high) <= BLOCK_SYNAPSES):
+    if len(spheres) == 1 or (dense and _expected_synapses(db, total, low, high) <= BLOCK_SYNAPSES):
         yield spheres, Box(tuple(low), tuple(high))
     else:
-        yield from _groups(db, spheres[: len(spheres) // 2])
-        yield from _groups(db, spheres[len(spheres) // 2 :])
+        yield from _groups(db, total, spheres[: len(spheres) // 2])
+        yield from _groups(db, total, spheres[len(spheres) // 2 :])
 
 
-def _expected_synapses(db: Database, low: np.ndarray, high: np.ndarray) -> float:
-    total = db.state().synapses
+def _expected_synapses(db: Database, total: int, low: np.ndarray, high: np.ndarray) -> float:
     if total <= BLOCK_SYNAPSES:
         return total
     first, last = extent(db).bounds

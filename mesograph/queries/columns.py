@@ -1,30 +1,25 @@
 """Read many nodes or relationships as columns, which is several times faster than as rows."""
 
-import os
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Any
 
 import neo4j
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from mesograph.schema.arrays import Arrays, as_table
 from mesograph.schema.circuit import XYZ
+from mesograph.schema.threads import at_once
 from mesograph.server.database import Database
-
-T = TypeVar("T")
-
-Arrays = dict[str, Any]
-"""Columns by name, as NumPy or pandas arrays. They are cheaper to work on than a DataFrame."""
 
 CHUNK_ROWS = 3000
 """Small enough that the client decodes one chunk while the server makes the next."""
 
-THREADS = min(os.cpu_count() or 1, 4)
+_PLAIN = {pa.int64(), pa.float64(), pa.string(), pa.bool_(), pa.null()}
 
 
 @cache
@@ -40,7 +35,7 @@ def read_columns(
 
     `extra` adds columns, each given as a Cypher expression in `e`.
     """
-    return pd.DataFrame(read_arrays(db, selection, extra or {}, [parameters]), copy=False)
+    return as_table(read_arrays(db, selection, extra or {}, [parameters]))
 
 
 def read_arrays(db: Database, selection: str, extra: dict[str, str], parts: Sequence[dict[str, Any]]) -> Arrays:
@@ -50,12 +45,15 @@ def read_arrays(db: Database, selection: str, extra: dict[str, str], parts: Sequ
 
     def read(parameters: dict[str, Any], session: neo4j.Session) -> list[dict[str, Any]]:
         return [
-            dict(zip([*names, *XYZ, *extra], map(_packed, [*values, *xyz, *more]), strict=True))
+            dict(
+                zip([*names, *XYZ, *extra], [_packed(one, len(xyz[0])) for one in (*values, *xyz, *more)], strict=True)
+            )
             for names, values, xyz, more in session.run(query, parameters, chunk=CHUNK_ROWS)
+            if xyz[0]
         ]
 
     # Chunks are fetched in batches, so that only one batch is ever held as Python objects.
-    answers = _at_once([partial(db.reading, partial(read, part), fetch_size=64) for part in parts])
+    answers = at_once([partial(db.reading, partial(read, part), fetch_size=64) for part in parts])
     chunks = [chunk for answer in answers for chunk in answer]
     if not chunks:
         return {name: np.empty(0, float if name in XYZ else int) for name in [*XYZ, *extra]}
@@ -69,37 +67,26 @@ def read_arrays(db: Database, selection: str, extra: dict[str, str], parts: Sequ
 def frame(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> pd.DataFrame:
     """Rows as a DataFrame in which integers stay exact beside nulls."""
     columns = zip(*rows, strict=True) if rows else [()] * len(names)
-    return pd.DataFrame({name: _joined([_packed(list(column))]) for name, column in zip(names, columns, strict=True)})
+    return as_table(
+        {name: _joined([_packed(list(column), len(rows))]) for name, column in zip(names, columns, strict=True)},
+        pd.RangeIndex(len(rows)),
+    )
 
 
 def ordered(table: pd.DataFrame | Arrays, first: Iterable[str], index: pd.Index | None = None) -> pd.DataFrame:
     """The table with the columns `first`, empty where it lacks them, and then its others by name."""
     names = dict.fromkeys([*first, *sorted(table)])
-    return pd.DataFrame({name: table.get(name, np.nan) for name in names}, index, copy=False)
+    if isinstance(table, pd.DataFrame):
+        return table.reindex(columns=list(names))
+    return as_table({name: table[name] if name in table else table["x"] * np.nan for name in names}, index)
 
 
-def _at_once(tasks: Sequence[Callable[[], T]]) -> list[T]:
-    """The first task runs in this thread. The others' are daemons, so that Ctrl-C need not wait for them."""
-
-    def run(task: Callable[[], T], future: Future[T]) -> None:
-        try:
-            future.set_result(task())
-        except Exception as error:
-            future.set_exception(error)
-
-    futures: list[Future[T]] = [Future() for _ in tasks[1:]]
-    for job in zip(tasks[1:], futures, strict=True):
-        threading.Thread(target=run, args=job, daemon=True).start()
-    return [tasks[0](), *(future.result() for future in futures)]
-
-
-def _packed(values: list) -> pa.Array | list:
-    """Numbers, truth values or text as an Arrow array; anything else, or a mixture, as it is."""
-    try:
-        array = pa.array(values)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
-        return values
-    return array if array.type in (pa.int64(), pa.float64(), pa.string(), pa.bool_(), pa.null()) else values
+def _packed(values: list, rows: int) -> pa.Array | list:
+    """Numbers, truth values or text as an Arrow array; anything else, or a mixture, as it is. One value is repeated."""
+    with suppress(pa.ArrowInvalid, pa.ArrowTypeError):
+        if (array := pa.array(values)).type in _PLAIN:
+            return array if len(values) == rows else pa.repeat(array[0], rows)
+    return values if len(values) == rows else values * rows
 
 
 def _joined(pieces: list[Any]) -> Any:

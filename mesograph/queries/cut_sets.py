@@ -1,34 +1,44 @@
 """The synapses and neurites that cross a domain's boundary."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from mesograph.queries import morphology, results
 from mesograph.queries.circuits import slsc
-from mesograph.queries.columns import THREADS, frame, statement
-from mesograph.queries.neurons import Ids, neuron_nodes
+from mesograph.queries.columns import frame, statement
+from mesograph.queries.neurons import Ids, listed
+from mesograph.queries.nodes import nodes_of
 from mesograph.queries.synapses import read_circuit, shares
 from mesograph.schema.circuit import XYZ, Circuit, CutSet, NeuronId
 from mesograph.schema.errors import MesographError
 from mesograph.schema.regions import Region
 from mesograph.schema.signs import SIGN_NAMES, signs
-from mesograph.server.database import Database
+from mesograph.schema.threads import THREADS
+from mesograph.server.database import Database, State
+
+_DIRECTIONS = pd.array(["in", "out", "both"], dtype="str")
+_SIGNS = pd.array([SIGN_NAMES[value] for value in (-1, 0, 1)], dtype="str")
 
 
 def cut_set(db: Database, neurons: Ids = (), compartments: Iterable[int] = ()) -> CutSet:
     """The cut-set of a domain made of whole neurons, of compartments, or of both."""
-    state = db.state()
-    whole, parts = neuron_nodes(db, neurons), [int(one) for one in compartments]
-    crossings, partly = [], {}
+    return db.with_state(partial(_cut_set, db, listed(neurons), [int(one) for one in compartments]))
+
+
+def _cut_set(db: Database, neurons: list[NeuronId], parts: list[int], state: State) -> CutSet:
+    whole, crossings, partly = nodes_of(db, state, neurons), [], {}
     if parts:
-        partly = neuron_nodes(db, morphology.compartments(db, ids=parts)["neuron"].unique())
-        crossings = [list(row.values()) for row in db.read(statement("neurites"), ids=parts)]
+        partly = nodes_of(db, state, morphology.compartments(db, ids=parts)["neuron"].unique().tolist())
+        crossings = [
+            list(row.values()) for row in db.read(statement("neurites"), ids=parts) if row["neuron"] not in whole
+        ]
     neurites = frame(crossings, ["neuron", "inside", "outside", *XYZ])
     queries = shares(THREADS, nodes=list((whole | partly).values()), partly=list(partly.values()))
     touching = read_circuit(db, state, "synapses_leaving", queries)
-    return CutSet(_crossing(touching, list(whole), parts), neurites[~neurites["neuron"].isin(whole)])
+    return CutSet(_crossing(touching, list(whole), parts), neurites)
 
 
 def region_cut_set(db: Database, region: Region) -> CutSet:
@@ -48,15 +58,14 @@ def module_cut_set(db: Database, model: str, domain: int) -> CutSet:
 
 
 def _crossing(circuit: Circuit, whole: list[NeuronId], parts: list[int]) -> pd.DataFrame:
-    synapses, inside = circuit.synapses, circuit.neurons.index.isin(whole)
-    sends, receives = (inside[rows] for rows in circuit.ends)
+    """The synapses that `synapses_leaving` found, less those that it could not tell lie within or beside the parts."""
+    synapses, electrical = circuit.synapses, circuit.electrical
+    senders = circuit.neurons.index.get_indexer(synapses["pre"])
+    sends, crossing = circuit.neurons.index.isin(whole)[senders], None
     if parts and len(synapses):
         sends |= synapses["pre_compartment"].isin(parts).to_numpy(dtype=bool)
-        receives |= synapses["post_compartment"].isin(parts).to_numpy(dtype=bool)
-    electrical = circuit.electrical
-    direction = np.where(electrical, 2, sends)
-    sign = np.where(electrical, 0, signs(circuit.neurons)[circuit.ends[0]])
-    return synapses.assign(
-        direction=pd.array(["in", "out", "both"], dtype="str").take(direction),
-        sign=pd.array([SIGN_NAMES[value] for value in (-1, 0, 1)], dtype="str").take(sign + 1),
-    )[sends != receives].reset_index(drop=True)
+        receives = synapses["post"].isin(whole) | synapses["post_compartment"].isin(parts)
+        crossing = sends != receives.to_numpy(dtype=bool)
+    synapses["direction"] = _DIRECTIONS.take(np.where(electrical, 2, sends))
+    synapses["sign"] = _SIGNS.take(np.where(electrical, 0, signs(circuit.neurons)[senders]) + 1)
+    return synapses if crossing is None else synapses[crossing].reset_index(drop=True)

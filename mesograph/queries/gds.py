@@ -12,6 +12,7 @@ from mesograph.schema.circuit import Circuit
 from mesograph.schema.errors import MesographError
 from mesograph.schema.progress import stage
 from mesograph.server.database import Database
+from mesograph.server.errors import explained
 
 CENTRALITIES = ("pagerank", "betweenness", "closeness", "eigenvector", "degree")
 _WEIGHT = {"relationship_weight_property": "weight"}
@@ -65,6 +66,7 @@ def _projection(db: Database, circuit: Circuit, undirected: bool = False) -> Ite
     edges = pd.DataFrame({"sourceNodeId": pairs.row, "targetNodeId": pairs.col, "weight": pairs.data.astype(float)})
     name = f"mesograph-{uuid.uuid4().hex}"
     with (
+        explained(),
         stage("Running Graph Data Science"),
         GraphDataScience(db.driver, database=db.name, arrow=False, show_progress=False) as gds,
     ):

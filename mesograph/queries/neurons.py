@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mesograph.queries.columns import Arrays, ordered, read_arrays, statement
+from mesograph.queries.columns import ordered, read_arrays, statement
+from mesograph.schema.arrays import Arrays
 from mesograph.schema.circuit import XYZ, NeuronId
 from mesograph.schema.errors import MesographError
 from mesograph.server.database import Database
@@ -49,6 +50,11 @@ def neuron_table(properties: Arrays, header: dict[str, Any]) -> pd.DataFrame:
     return ordered(columns, ["type", *XYZ, *header.get("neuronProperties", [])], ids.take(order))
 
 
+def listed(ids: Ids) -> list[Any]:
+    """One id or several, as a list."""
+    return [ids] if isinstance(ids, str | int | float | np.generic) else list(ids)
+
+
 def neuron_ids(db: Database, ids: Ids) -> list[NeuronId]:
     """The ids as the graph holds them, whether they come as numbers or as text. Raises if one is not there."""
     return list(neuron_nodes(db, ids))
@@ -56,8 +62,7 @@ def neuron_ids(db: Database, ids: Ids) -> list[NeuronId]:
 
 def neuron_nodes(db: Database, ids: Ids) -> dict[NeuronId, int]:
     """`neuron_ids`, each with Neo4j's number for its node."""
-    given = [ids] if isinstance(ids, str | int | float | np.generic) else list(ids)
-    spelled = list(dict.fromkeys(str(one).strip() for one in given))
+    spelled = list(dict.fromkeys(str(one).strip() for one in listed(ids)))
     numbers = [int(text) for text in spelled if re.fullmatch(r"-?[0-9]{1,19}", text) and abs(int(text)) < 2**63]
     (row,) = db.read(statement("neuron_ids"), ids=spelled + numbers)
     found = {str(one): (one, node) for one, node in zip(row["ids"], row["nodes"], strict=True)}

@@ -8,23 +8,20 @@ import numpy as np
 import pandas as pd
 from neo4j.spatial import CartesianPoint
 
-from mesograph.queries.columns import THREADS, Arrays, ordered, read_arrays
-from mesograph.queries.memory import memory
-from mesograph.queries.neurons import neuron_table
+from mesograph.queries.columns import ordered, read_arrays
+from mesograph.queries.nodes import every_neuron, neurons_at
+from mesograph.schema.arrays import Arrays
 from mesograph.schema.circuit import CHEMICAL, XYZ, Circuit
-from mesograph.schema.errors import MesographError
 from mesograph.schema.regions import Region, Sphere
+from mesograph.schema.threads import THREADS
 from mesograph.server.database import Database, State
 
 SPLIT_SYNAPSES = 2000
 """From about this many synapses on, several queries at once beat one."""
 
-QUERY_NEURONS = 500
-"""A query's fixed cost, as the number of neurons that could be read in that time."""
-
 # Node numbers are in the relationship's own record, whereas reading a bodyId for every synapse costs a lookup each.
-_ENDS = {"pre": "id(startNode(e))", "post": "id(endNode(e))"}
-_NODE = "\0node"  # no property can have this name
+# Both go in one number, since each column has its cost.
+_ENDS = {"pre": f"id(startNode(e)) * {2**32} + id(endNode(e))"}
 
 
 def read_circuit(db: Database, state: State, selection: str, parts: Sequence[dict[str, Any]]) -> Circuit:
@@ -35,7 +32,7 @@ def read_circuit(db: Database, state: State, selection: str, parts: Sequence[dic
 def read_connectome(db: Database, state: State) -> Circuit:
     """Every synapse and every neuron."""
     synapses = read_circuit(db, state, "synapses_all", shares(THREADS)).synapses
-    return Circuit(synapses, _every_neuron(db, state)[1])
+    return Circuit(synapses, every_neuron(db, state).table)
 
 
 def read_region(db: Database, state: State, region: Region) -> Circuit:
@@ -74,39 +71,11 @@ def _circuit(db: Database, state: State, synapses: Arrays, region: Region | None
         rows = rows[region.contains(np.column_stack([synapses[axis] for axis in XYZ]))[rows]]
     for name in synapses:
         synapses[name] = synapses[name].take(rows)
-    ends, nodes = pd.factorize(np.concatenate([synapses["pre"], synapses["post"]]))
-    places, neurons = _neurons_at(db, state, nodes)
-    synapses["pre"], synapses["post"] = (neurons.index.values.take(places[end]) for end in np.split(ends, 2))
+    ends, neurons = neurons_at(db, state, np.concatenate([synapses["pre"] >> 32, synapses["pre"] & 2**32 - 1]))
+    synapses["pre"], synapses["post"] = (neurons.index.values.take(end) for end in np.split(ends, 2))
+    members = np.zeros(len(neurons), dtype=bool)
+    members[ends] = True
     if "kind" not in synapses or pd.isna(synapses["kind"]).any():
-        synapses["kind"] = pd.Series(synapses.get("kind"), range(len(rows)), dtype="str").fillna(CHEMICAL)
+        synapses["kind"] = pd.Series(synapses.get("kind"), range(len(rows)), dtype="str").fillna(CHEMICAL).array
     first = ["id", "pre", "post", *XYZ, "kind", *state.header.get("synapseProperties", [])]
-    return Circuit(ordered(synapses, first), neurons.take(np.sort(places)), region)
-
-
-def _neurons_at(db: Database, state: State, nodes: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
-    """A table that holds these nodes, and their rows in it.
-
-    Neurons are read as they are needed until that has cost as much as reading them all once, which is then done.
-    """
-    known = memory(db, state)
-    known["neurons read"] = known.get("neurons read", 0) + QUERY_NEURONS + len(nodes)
-    if "neurons" in known or known["neurons read"] > state.neurons:
-        numbers, table = _every_neuron(db, state)
-    else:
-        numbers, table = _read_neurons(db, state, "neurons_by_node", nodes=nodes.tolist())
-    places = numbers.get_indexer(nodes)
-    if (places < 0).any():
-        raise MesographError("A synapse ends on a node that is not a Neuron, or the graph changed during the read.")
-    return places, table
-
-
-def _every_neuron(db: Database, state: State) -> tuple[pd.Index, pd.DataFrame]:
-    known = memory(db, state)
-    if "neurons" not in known:
-        known["neurons"] = _read_neurons(db, state, "neurons_all")
-    return known["neurons"]
-
-
-def _read_neurons(db: Database, state: State, selection: str, **parameters: Any) -> tuple[pd.Index, pd.DataFrame]:
-    table = neuron_table(read_arrays(db, selection, {_NODE: "id(e)"}, [parameters]), state.header)
-    return pd.Index(table.pop(_NODE).to_numpy()), table
+    return Circuit(ordered(synapses, first), neurons.take(np.flatnonzero(members)), region)

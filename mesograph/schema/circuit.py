@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -97,20 +95,15 @@ class Circuit:
     def select(self, rows: np.ndarray, region: Region | None = None) -> Circuit:
         """The circuit of some synapses, given as a mask or as row numbers, and of their neurons."""
         rows = np.asarray(rows)
-        return next(self.select_each([np.flatnonzero(rows) if rows.dtype == bool else rows], [region]))
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Circuit(self.synapses.take(rows).reset_index(drop=True), self.neurons.take(self.members(rows)), region)
 
-    def select_each(self, selections: Sequence[np.ndarray], regions: Sequence[Region | None]) -> Iterator[Circuit]:
-        """`select` for several sets of row numbers. Gathering them together spares most of pandas' fixed cost."""
+    def members(self, rows: np.ndarray) -> np.ndarray:
+        """The row numbers in `neurons`, ascending, of the neurons that these rows of `synapses` join."""
         pre, post = self.ends
-        members = []
-        for rows in selections:
-            kept = np.zeros(len(self.neurons), dtype=bool)
-            kept[pre.take(rows)] = kept[post.take(rows)] = True
-            members.append(np.flatnonzero(kept))
-        parts = zip(_gathered(self.synapses, selections), _gathered(self.neurons, members), regions, strict=True)
-        for synapses, neurons, region in parts:
-            synapses.index = pd.RangeIndex(len(synapses))
-            yield Circuit(synapses, neurons, region)
+        joined = np.zeros(len(self.neurons), dtype=bool)
+        joined[pre.take(rows)] = joined[post.take(rows)] = True
+        return np.flatnonzero(joined)
 
     def copy(self) -> Circuit:
         """A circuit whose tables can be changed without changing this one's. No data is copied until then."""
@@ -139,17 +132,9 @@ class Circuit:
 
     def envelope(self) -> Mesh:
         """The smallest convex surface around the synapses. It is a region."""
-        from scipy.spatial import ConvexHull, QhullError
-
         from mesograph.schema.mesh import Mesh
 
-        points = self.positions[~np.isnan(self.positions).any(axis=1)]
-        try:
-            hull = ConvexHull(points)
-        except (QhullError, ValueError) as error:
-            raise MesographError("An envelope needs four or more synapses that do not lie in one plane.") from error
-        corners, faces = np.unique(hull.simplices, return_inverse=True)
-        return Mesh(points[corners], faces.reshape(-1, 3))
+        return Mesh.hull(self.positions)
 
     def to_networkx(self) -> MultiDiGraph:
         """A node a neuron and an edge for each of `edges`, keyed by synapse id, with the columns as attributes."""
@@ -161,11 +146,6 @@ class Circuit:
         columns = self.synapses.take(rows).drop(columns=["pre", "post"])
         graph.add_edges_from(zip(ids[pre], ids[post], columns["id"], columns.to_dict("records"), strict=True))
         return graph
-
-
-def _gathered(table: pd.DataFrame, selections: Sequence[np.ndarray]) -> list[pd.DataFrame]:
-    together = table.take(np.concatenate(selections))
-    return [together.iloc[start:stop] for start, stop in pairwise(accumulate(map(len, selections), initial=0))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,11 @@ _WORDS = {
 
 def signs(neurons: pd.DataFrame) -> np.ndarray:
     """+1, -1 or 0 (unknown) for each neuron: its `sign` (a number or a word) if it has one, else by `transmitter`."""
-    found = pd.Series(np.nan, index=neurons.index)
+    found = np.full(len(neurons), np.nan)
     for name in ("sign", "transmitter"):
         if name in neurons:
-            words = neurons[name].astype("str").str.strip().str.lower()
-            found = found.fillna(np.sign(pd.to_numeric(words, errors="coerce"))).fillna(words.map(_WORDS))
-    return found.fillna(0).to_numpy(dtype=np.int8)
+            codes, values = pd.factorize(neurons[name], use_na_sentinel=False)
+            words = pd.Series(values).astype("str").str.strip().str.lower()
+            meant = np.sign(pd.to_numeric(words, errors="coerce")).fillna(words.map(_WORDS))
+            found = np.where(np.isnan(found), meant.to_numpy(dtype=float)[codes], found)
+    return np.nan_to_num(found).astype(np.int8)

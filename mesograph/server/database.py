@@ -4,31 +4,23 @@ import os
 import threading
 from asyncio import CancelledError
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import neo4j
-from neo4j.exceptions import (
-    AuthError,
-    ConfigurationError,
-    DatabaseUnavailable,
-    Neo4jError,
-    ServiceUnavailable,
-    SessionExpired,
-)
+from neo4j.exceptions import AuthError, ConfigurationError, Neo4jError, ServiceUnavailable
 
 from mesograph.schema.errors import MesographError
 from mesograph.schema.graph import FORMAT
 from mesograph.schema.progress import stage
+from mesograph.server.errors import ConnectionLostError, explained
 from mesograph.server.folder import Folder
 from mesograph.server.store import USER, Store
 
 T = TypeVar("T")
-
-LOST = (ServiceUnavailable, SessionExpired, DatabaseUnavailable)
 
 _STATE = """
 CALL () { MATCH (n:Neuron) RETURN count(n) AS neurons }
@@ -57,7 +49,8 @@ class Database:
         self._store = address if isinstance(address, Store) else None
         self._driver: neo4j.Driver | None = None
         self._connecting = threading.RLock()
-        self._writer = threading.local()
+        self._thread = threading.local()
+        self._latest: State | None = None  # until a session shows that it is out of date
         if isinstance(address, str) and "://" in address:
             if urlsplit(address).username is not None:
                 raise MesographError("Give the user and password in NEO4J_USERNAME and NEO4J_PASSWORD, not in the URI.")
@@ -99,13 +92,13 @@ class Database:
     @contextmanager
     def session(self, write: bool = False, **options: Any) -> Iterator[neo4j.Session]:
         """A session whose query Ctrl-C ends, on the server too."""
-        session = self.driver.session(
-            database=self.name,
-            default_access_mode=neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
-            notifications_min_severity="OFF",
-            **options,
-        )
-        with session:
+        settings = {
+            "database": self.name,
+            "default_access_mode": neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
+            "notifications_min_severity": "OFF",
+        }
+        self._latest = None if write else self._latest
+        with explained(), self.driver.session(**settings | options) as session:
             try:
                 yield session
             except KeyboardInterrupt:
@@ -126,13 +119,20 @@ class Database:
 
     def reading(self, work: Callable[[neo4j.Session], T], **options: Any) -> T:
         """Run `work` in a read session, and once more if the server went away under it."""
-        try:
+
+        def attempt() -> T:
             with self.session(**options) as session:
-                return work(session)
-        except LOST:
+                answer, latest = work(session), self._latest
+                if latest and latest.version[:2] != self._mark(session):
+                    self._latest = None
+            self._thread.has_read = True
+            return answer
+
+        try:
+            return attempt()
+        except ConnectionLostError:
             self.close()
-        with self.session(**options) as session:
-            return work(session)
+        return attempt()
 
     def read(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
         """The rows of a query. Rows are slow to build: return many values as lists."""
@@ -157,7 +157,7 @@ class Database:
         if self.folder:
             with self.folder.writing():
                 yield
-        elif self._store or getattr(self._writer, "active", False):
+        elif self._store or getattr(self._thread, "writing", False):
             yield
         else:
             with self._remote_lock():
@@ -168,8 +168,7 @@ class Database:
 
         def look(session: neo4j.Session) -> State:
             identity, header, *counts = session.run(_STATE).single(strict=True)
-            # Bookmarks repeat across imports, and a restore rewinds both them and the id, but not the store's name.
-            return State((self._store, identity, session.last_bookmarks().raw_values), header or {}, *counts)
+            return State((*self._mark(session), identity), header or {}, *counts)
 
         state = self.reading(look)
         if state.header.get("format", FORMAT) > FORMAT:
@@ -179,7 +178,32 @@ class Database:
             )
         if complete and state.header.get("loading"):
             raise MesographError(f"A load into {self.address} has not finished. Wait for it, or run it again.")
+        self._latest = state if self.folder and not state.header.get("loading") else None
         return state
+
+    def with_state(self, work: Callable[[State], T]) -> T:
+        """`work(self.state())`, mostly without the round trip. The work may run twice, so it should be brief.
+
+        It is first given the last state that was taken. Every read ends with a bookmark, and if those of its own reads
+        are all that state's, then nobody has written since.
+        """
+        if state := self._latest:
+            self._thread.has_read = False
+            with suppress(MesographError):
+                answer = work(state)
+                if not self._thread.has_read:
+                    self.read("RETURN 1")
+                if self._latest is state:
+                    return answer
+        return work(self.state())
+
+    def _mark(self, session: neo4j.Session) -> tuple:
+        """What changes with every write.
+
+        Bookmarks repeat across imports, and a restore rewinds them, but a local store then has a new name. On the
+        user's own server it also takes the database's id to tell.
+        """
+        return self._store, session.last_bookmarks().raw_values
 
     def _connect(self) -> neo4j.Driver:
         password = os.environ.get("NEO4J_PASSWORD")
@@ -202,8 +226,8 @@ class Database:
         with self.session(write=True) as session:
             with stage("Waiting for another writer"):
                 session.begin_transaction().run("MERGE (:MesographLock {id: 0})").consume()
-            self._writer.active = True
+            self._thread.writing = True
             try:
                 yield
             finally:
-                self._writer.active = False
+                self._thread.writing = False

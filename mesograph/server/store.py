@@ -56,13 +56,11 @@ class Store:
     def create(self, password: str | None = None) -> None:
         """Make the home, readable by its owner alone, with `password` or a random one."""
         self.home.mkdir(mode=0o700)
-        secret, arguments = self.home / "password", self.home / "password.args"
+        secret = self.home / "password"
         secret.touch(mode=0o600)
         secret.write_text(password or secrets.token_hex(24))
         java.configure(self.home, _free_port(0))
-        arguments.write_text(self.password)  # the admin tool reads it from here: `ps` would show a command line
-        self.admin("dbms", "set-initial-password", f"@{arguments.name}")
-        arguments.unlink()
+        java.set_initial_password(self.home, USER, self.password)
 
     def admin(self, *arguments: str, brief: bool = True) -> None:
         """Run the admin tool, which needs the server to be stopped."""

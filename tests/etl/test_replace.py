@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from neo4j.exceptions import DriverError, Neo4jError
 
 import mesograph as mg
 from mesograph.etl import anatomy
@@ -66,7 +65,7 @@ def stores(brain):
 
 
 def test_a_replace_must_be_asked_for(brain):
-    with pytest.raises(mg.MesographError, match="Add --replace"):
+    with pytest.raises(mg.MesographError, match="--replace to replace it"):
         store(brain, NEW)
     assert_holds(brain, OLD)
 
@@ -105,7 +104,7 @@ def test_a_server_that_ran_out_of_room_recovers_by_itself(brain):
     log = brain.db.folder.current.home / "data/transactions/neo4j/neostore.transaction.db.0"
     room = log.stat().st_size + 1000  # so that the next transaction is torn in the middle
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (room, room))
-    with pytest.raises((Neo4jError, DriverError)):
+    with pytest.raises(mg.MesographError, match="Neo4j"):
         store_recording(brain.db, replace(RECORDING, name="later"))
     assert_holds(brain, OLD)
     assert servers(brain) != [server]

@@ -2,5 +2,6 @@
 UNWIND range($share, size($nodes) - 1, $shares) AS place
 MATCH (n) WHERE id(n) = $nodes[place]
 MATCH (n)-[e:Synapse]-(partner)
-WHERE NOT id(partner) IN $nodes OR (startNode(e) = n AND (id(n) IN $partly OR id(partner) IN $partly))
+WHERE CASE WHEN id(partner) IN $nodes THEN startNode(e) = n AND (id(n) IN $partly OR id(partner) IN $partly)
+           ELSE true END
 RETURN e
