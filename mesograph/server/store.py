@@ -79,6 +79,7 @@ class Store:
             while self.busy:
                 if self._answers():
                     return
+                self._process()
                 time.sleep(0.1)
             for attempts_left in (2, 1, 0):
                 self._launch()
@@ -94,9 +95,8 @@ class Store:
         """Stop whatever runs here: cleanly within `patience` seconds, then by force."""
         deadline = time.monotonic() + patience
         while self.busy:
-            with suppress(OSError, ValueError, psutil.Error):  # the process may not have left its id yet, or have ended
-                process = psutil.Process(int((self.home / "pid").read_text()))
-                if Path(process.cwd()) == self.home:
+            if process := self._process():
+                with suppress(psutil.Error):
                     process.terminate() if time.monotonic() < deadline else process.kill()
             time.sleep(0.1)
 
@@ -110,6 +110,19 @@ class Store:
     def delete(self) -> None:
         self.stop(patience=0)
         shutil.rmtree(self.home, ignore_errors=True)
+
+    def _process(self) -> psutil.Process | None:
+        """What keeps the store busy, unless it has just begun or ended. Raises if that is on another machine."""
+        with suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(int((self.home / "pid").read_text()))
+            if Path(process.cwd()) == self.home:
+                return process
+        with suppress(FileNotFoundError):
+            if (host := (self.home / "busy.lock").read_text()) not in ("", socket.gethostname()):
+                raise MesographError(
+                    f"{self.home.parent} is in use on the machine {host}. Work there, or run `db stop` there first."
+                )
+        return None
 
     def _launch(self) -> None:
         # The last port is kept if it is free, so that a saved connection in another client goes on working.
@@ -144,6 +157,8 @@ class Store:
     def _occupy(self) -> Iterator[int]:
         with (self.home / "busy.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            lock.truncate(0)
+            print(socket.gethostname(), end="", file=lock, flush=True)
             yield lock.fileno()
 
     def _spawn(self, command: list[str], lock: int) -> subprocess.Popen:

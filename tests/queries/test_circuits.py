@@ -65,6 +65,7 @@ def test_a_sweep_equals_brute_force(brain, monkeypatch, most):
     centers = np.r_[mg.grid((-2, -2, -2), (7, 7, 4), 3), [[100, 0, 0]]]
     for center, circuit in zip(centers, brain.sweep(centers, 3), strict=True):
         assert_same_rows(circuit.synapses, in_sphere(center, 3))
+        assert circuit.neurons.index.tolist() == sorted({*circuit.synapses["pre"], *circuit.synapses["post"]})
 
 
 def test_columns_stay_aligned_and_exact_across_chunks(loaded, monkeypatch):

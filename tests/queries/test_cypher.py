@@ -61,20 +61,60 @@ def test_a_syntax_error_is_a_message(brain, cli):
     assert "Invalid input" in cli(brain, "cypher", "MATCH (n RETURN n", status=1).err
 
 
-def test_the_cache_follows_edits_by_any_client(brain):
+@pytest.fixture(params=["by URI", "by folder"])
+def opened(brain, server, request):
+    with mg.open((brain if request.param == "by URI" else server).db.address) as dataset:
+        yield dataset
+
+
+@pytest.fixture
+def other(brain):
+    """Somebody else's connection."""
+    with neo4j.GraphDatabase.driver(brain.db.address, auth=("neo4j", os.environ["NEO4J_PASSWORD"])) as driver:
+        yield driver
+
+
+def test_the_cache_follows_edits_by_any_client(opened, other):
     def answers():
-        return brain.connectome(), brain.slsc(EVERYWHERE), *brain.sweep([[0, 0, 0], [1, 1, 1]], 100)
+        return opened.slsc(EVERYWHERE), opened.connectome(), *opened.sweep([[0, 0, 0], [1, 1, 1]], 100)
 
     assert {len(circuit.synapses) for circuit in answers()} == {300}
-    with neo4j.GraphDatabase.driver(brain.db.address, auth=("neo4j", os.environ["NEO4J_PASSWORD"])) as other:
-        other.execute_query("MATCH ()-[s:Synapse {id: 0}]->() DELETE s")
-        assert {len(circuit.synapses) for circuit in answers()} == {299}
-        other.execute_query("MATCH (n)-[s:Synapse {id: 1}]->() SET s.flag = 'odd', n.type = 'edited'")
-        assert all(c.synapses["flag"][0] == "odd" and "edited" in c.neurons["type"].tolist() for c in answers())
+    other.execute_query("MATCH ()-[s:Synapse {id: 0}]->() DELETE s")
+    assert {len(circuit.synapses) for circuit in answers()} == {299}
+    other.execute_query("MATCH (n)-[s:Synapse {id: 1}]->() SET s.flag = 'odd', n.type = 'edited'")
+    assert all(c.synapses["flag"][0] == "odd" and "edited" in c.neurons["type"].tolist() for c in answers())
+    other.execute_query("MATCH (n:Neuron) LIMIT 1 CREATE (n)-[:Synapse {location: point({x: 500, y: 0, z: 0})}]->(n)")
+    assert opened.slsc(mg.Sphere((500, 0, 0), 0)).synapses["kind"].tolist() == ["chemical"]
+
+
+def test_remembered_neurons_follow_edits_too(opened, other):
+    far = mg.Sphere((500, 0, 0), 1)
+    for body in (1, 2, 3):
+        (known, *_), _ = opened.connectome().neurons.index, opened.slsc(mg.Sphere((0, 0, 0), body))
         other.execute_query(
-            "MATCH (n:Neuron) LIMIT 1 CREATE (n)-[:Synapse {location: point({x: 500, y: 0, z: 0})}]->(n)"
+            "MATCH (n {bodyId: $known}) SET n.type = toString($body) "
+            "CREATE (n)-[:Synapse {id: -$body, location: point({x: 500, y: 0, z: 0})}]->(:Neuron {bodyId: $new})",
+            {"known": known, "body": body, "new": 2**62 + body},
         )
-        assert brain.slsc(mg.Sphere((500, 0, 0), 0)).synapses["kind"].tolist() == ["chemical"]
+        if body == 2:
+            assert opened.cut_set([2**62 + body]).inputs["pre"].tolist() == [known]
+        neurons = opened.slsc(far).neurons
+        assert (len(neurons), neurons["type"][known]) == (body + 1, str(body))
+
+
+def test_a_property_that_takes_the_place_of_another_is_found(brain):
+    brain.cypher("MATCH ()-[s:Synapse]->() SET s = {id: s.id, location: s.location, old: 'same'}", write=True)
+    brain.cypher("MATCH ()-[s:Synapse {id: 77}]->() REMOVE s.old SET s.new = 5", write=True)
+    synapses = brain.slsc(EVERYWHERE).synapses.set_index("id")
+    assert synapses["new"].dropna().to_dict() == {77: 5}
+    assert synapses["old"].dropna().tolist() == ["same"] * 299
+
+
+def test_the_servers_failures_are_our_own_errors(brain):
+    with pytest.raises(mg.MesographError, match="Neo4j refused the query: / by zero"):
+        brain.db.read("RETURN 1 / 0")
+    with pytest.raises(mg.MesographError, match="Invalid Regex"):
+        brain.neurons(pattern="(")
 
 
 @pytest.mark.parametrize(

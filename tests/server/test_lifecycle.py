@@ -1,3 +1,4 @@
+import fcntl
 import json
 import stat
 import time
@@ -58,3 +59,14 @@ def test_a_file_is_not_a_database(local, tmp_path):
     with pytest.raises(MesographError, match="is a file"):
         local.start()
     assert (tmp_path / "db").read_text() == "mine"
+
+
+def test_a_folder_in_use_on_another_machine_is_named(local):
+    with local.db.folder.replacement() as store:
+        pass
+    with (store.home / "busy.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        print("node17", end="", file=lock, flush=True)
+        for action in (local.info, local.stop):
+            with pytest.raises(MesographError, match="in use on the machine node17"):
+                action()
