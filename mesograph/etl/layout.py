@@ -1,8 +1,5 @@
 """Anatomy as the tables of the graph model."""
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +9,7 @@ from mesograph.schema.circuit import XYZ, Circuit
 from mesograph.schema.errors import MesographError
 from mesograph.schema.graph import Links, Nodes
 from mesograph.schema.regions import Box
-from mesograph.schema.threads import THREADS, at_once, prefetch
+from mesograph.schema.threads import THREADS, prefetch
 
 
 def circuit_tables(circuit: Circuit, cube: Box) -> list[Nodes | Links]:
@@ -23,13 +20,11 @@ def circuit_tables(circuit: Circuit, cube: Box) -> list[Nodes | Links]:
             raise MesographError(f"The graph keeps the property `{name}` for its own use. Rename that column.")
     pre, post = circuit.ends
 
-    def count_pairs() -> Any:
-        return np.unique((pre * len(neurons) + post)[~circuit.electrical], return_counts=True)
-
     def neurons_at(rows: np.ndarray) -> tuple[str, pd.Categorical]:
         return "Neuron", pd.Categorical.from_codes(rows, neurons.index, validate=False)
 
-    order, (pairs, weights) = at_once([partial(_spatial_order, synapses, cube), count_pairs])
+    pairs, weights = np.unique((pre * len(neurons) + post)[~circuit.electrical], return_counts=True)
+    order = _spatial_order(synapses, cube)
     columns = {name: as_array(column) for name, column in synapses.items()} | {"pre": pre, "post": post}
     placed = prefetch(lambda column: column.take(order), columns.values(), len(columns), THREADS)
     columns = dict(zip(columns, placed, strict=True))

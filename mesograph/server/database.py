@@ -92,7 +92,7 @@ class Database:
     @contextmanager
     def session(self, write: bool = False, **options: Any) -> Iterator[neo4j.Session]:
         """A session whose query Ctrl-C ends, on the server too."""
-        settings = {
+        settings: dict[str, Any] = {
             "database": self.name,
             "default_access_mode": neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
             "notifications_min_severity": "OFF",
