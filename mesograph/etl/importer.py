@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,11 @@ import polars as pl
 from mesograph.schema.circuit import XYZ
 from mesograph.schema.graph import Links, Nodes
 from mesograph.schema.progress import stage
+from mesograph.schema.threads import THREADS, prefetch
 from mesograph.server import java
 from mesograph.server.store import Store
 
-CHUNK_ROWS = 500_000
+CHUNK_ROWS = 100_000
 
 
 def can_import(table: Nodes | Links) -> bool:
@@ -71,21 +74,25 @@ def bulk_import(store: Store, tables: list[Nodes | Links]) -> None:
 
 def _write_csv(path: Path, ids: dict[str, np.ndarray], table: pd.DataFrame) -> bool:
     """Write one table, and say whether any value spans lines."""
-    multiline = False
+    multiline, starts = False, range(0, len(next(iter(ids.values()))), CHUNK_ROWS)
     with path.open("wb") as file:
-        for start in range(0, len(next(iter(ids.values()))), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            chunk = pl.from_pandas(table.iloc[rows])
-            text = chunk.select(pl.col(pl.String).str.contains("[\r\n]").any())
-            multiline |= any(column.any() for column in text)
-            columns = [pl.Series(name, values[rows]) for name, values in ids.items()]
-            if set(XYZ) <= set(chunk.columns):
-                point = pl.format("{{x:{},y:{},z:{}}}", *XYZ).alias("location:point")
-                columns.append(chunk.select(point).to_series())
-                chunk = chunk.drop(XYZ)
-            columns += [_typed(column) for column in chunk]
-            pl.DataFrame(columns).write_csv(file, include_header=start == 0, separator="\t")
+        for text, spans_lines in prefetch(partial(_csv_chunk, ids, table), starts, THREADS, THREADS):
+            file.write(text.getbuffer())
+            multiline |= spans_lines
     return multiline
+
+
+def _csv_chunk(ids: dict[str, np.ndarray], table: pd.DataFrame, start: int) -> tuple[BytesIO, bool]:
+    rows = slice(start, start + CHUNK_ROWS)
+    chunk = pl.from_pandas(table.iloc[rows])
+    breaks = chunk.select(pl.col(pl.String).str.contains("[\r\n]").any())
+    columns = [pl.Series(name, values[rows]) for name, values in ids.items()]
+    if set(XYZ) <= set(chunk.columns):
+        columns.append(chunk.select(pl.format("{{x:{},y:{},z:{}}}", *XYZ).alias("location:point")).to_series())
+        chunk = chunk.drop(XYZ)
+    columns += [_typed(column) for column in chunk]
+    pl.DataFrame(columns).write_csv(text := BytesIO(), include_header=start == 0, separator="\t")
+    return text, any(column.any() for column in breaks)
 
 
 def _typed(column: pl.Series) -> pl.Series:

@@ -39,7 +39,11 @@ def await_indexes(db: Database) -> None:
 
 def cube_around(tables: list[pd.DataFrame]) -> Box:
     """A cube that holds every position in these tables."""
-    corners = pd.DataFrame([table.reindex(columns=XYZ).agg(end) for table in tables for end in ("min", "max")])
+    corners = pd.DataFrame(
+        [{axis: table[axis].agg(end) for axis in XYZ if axis in table} for table in tables for end in ("min", "max")],
+        columns=XYZ,
+        dtype=float,
+    )
     low, high = np.nan_to_num(corners.min().to_numpy(float)) - 1, np.nan_to_num(corners.max().to_numpy(float)) + 1
     return Box(tuple(low), tuple(low + max(high - low)))
 

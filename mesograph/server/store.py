@@ -67,7 +67,9 @@ class Store:
         with self._occupy() as lock, self._spawn(java.command(java.ADMIN, *arguments, brief=brief), lock) as process:
             (self.home / "pid").write_text(str(process.pid))
             try:
-                process.wait()
+                while process.poll() is None:
+                    java.calm_flusher(process.pid)
+                    time.sleep(0.1)
             finally:
                 process.kill()
         if process.returncode:
