@@ -44,13 +44,12 @@ def read_arrays(db: Database, selection: str, extra: dict[str, str], parts: Sequ
     query = f"CALL () {{\n{statement(selection)}}}\n{statement('columns')}, [{more}] AS extra"
 
     def read(parameters: dict[str, Any], session: neo4j.Session) -> list[dict[str, Any]]:
-        return [
-            dict(
-                zip([*names, *XYZ, *extra], [_packed(one, len(xyz[0])) for one in (*values, *xyz, *more)], strict=True)
-            )
-            for names, values, xyz, more in session.run(query, parameters, chunk=CHUNK_ROWS)
-            if xyz[0]
-        ]
+        chunks = []
+        for names, values, xyz, more in session.run(query, parameters, chunk=CHUNK_ROWS):
+            if rows := len(xyz[0]):
+                columns = zip([*names, *XYZ, *extra], [*values, *xyz, *more], strict=True)
+                chunks.append({name: _packed(column, rows) for name, column in columns})
+        return chunks
 
     # Chunks are fetched in batches, so that only one batch is ever held as Python objects.
     answers = at_once([partial(db.reading, partial(read, part), fetch_size=64) for part in parts])

@@ -97,7 +97,8 @@ class Database:
             "default_access_mode": neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
             "notifications_min_severity": "OFF",
         }
-        self._latest = None if write else self._latest
+        if write:
+            self._latest = None
         with explained(), self.driver.session(**settings | options) as session:
             try:
                 yield session
