@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from neo4j.spatial import CartesianPoint
 from scipy.spatial import cKDTree
 
 import mesograph as mg
@@ -25,7 +26,7 @@ from benchmarks import neuprint
 from mesograph.server.database import Database
 from mesograph.simulate.brain import brain
 
-SPHERE_SIZES = {500: 40, 10_000: 15, 100_000: 5}  # synapses in a sphere: how many such spheres
+SPHERE_SIZES = {500: 40, 10_000: 30, 100_000: 5}  # synapses in a sphere: how many such spheres
 SWEEP_SIDE = 10
 
 # In a process of its own, so that its peak memory is the loader's.
@@ -132,6 +133,19 @@ def compare_sweeps(ours, theirs, circuit, tree):
     report("the same sweep again", again, columns=columns, cKDTree=kd_tree)
 
 
+def warm_up(ours, theirs, circuit, tree, rng):
+    """Read both stores and their indexes into the page cache, and ask enough for Java to have compiled the queries."""
+    box = {"low": CartesianPoint(tree.mins.tolist()), "high": CartesianPoint(tree.maxes.tolist())}
+    for db, placed in ((ours.db, "()-[e:Synapse]->()"), (theirs, "(e:Element)")):
+        db.read("MATCH (n) RETURN sum(n.bodyId), max(n.location)")
+        db.read("MATCH ()-[r]->() RETURN max(r.location)")
+        db.read(f"MATCH {placed} WHERE point.withinBBox(e.location, $low, $high) RETURN count(*)", **box)
+    theirs.read("MATCH (n:Synapse) WHERE n.bodyId >= 0 RETURN count(*)")
+    for size, count in ((500, 200), (10_000, 100), (100_000, 3)):
+        compare_spheres(ours, theirs, spheres_of(tree, rng, size, count), rows=size == 500)
+    compare_cut_sets(ours, theirs, circuit, rng, 30)
+
+
 def queries(folder, circuit, sweeps):
     ours, theirs = mg.open(folder / "ours"), Database(folder / "neuprint")
     tree, rng = cKDTree(circuit.positions, balanced_tree=False), np.random.default_rng(1)
@@ -141,16 +155,11 @@ def queries(folder, circuit, sweeps):
             db.state()
         mine, columns, _ = compare_spheres(ours, theirs, spheres_of(tree, rng, 10_000, 1), rows=False)
         report("cold: first query of a new server, 10,000 synapses", mine, columns=columns)
-        for db in (ours.db, theirs):  # fill the page cache and let Java compile
-            db.read("MATCH (n) RETURN sum(n.bodyId), max(n.location)")
-            db.read("MATCH ()-[r]->() RETURN max(r.location)")
-        for size, count in ((500, 200), (10_000, 40), (100_000, 3)):
-            compare_spheres(ours, theirs, spheres_of(tree, rng, size, count), rows=size == 500)
-        compare_cut_sets(ours, theirs, circuit, rng, 10)
+        warm_up(ours, theirs, circuit, tree, rng)
         for size, count in SPHERE_SIZES.items():
             mine, columns, rows = compare_spheres(ours, theirs, spheres_of(tree, rng, size, count), rows=True)
             report(f"warm: first-time SLSC of {size:,} synapses", mine, columns=columns, rows=rows)
-        mine, columns = compare_cut_sets(ours, theirs, circuit, rng, 9)
+        mine, columns = compare_cut_sets(ours, theirs, circuit, rng, 25)
         report("warm: cut-set of 200 neurons", mine, columns=columns)
         if sweeps:
             compare_sweeps(ours, theirs, circuit, tree)
