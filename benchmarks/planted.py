@@ -8,14 +8,17 @@ import pandas as pd
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.worms import leiden
 from mesograph.gnn import training
-from mesograph.gnn.communities import communities
 from mesograph.gnn.domains import learned_domains
 from mesograph.gnn.spheres import Spheres
 from mesograph.jobs.partitions import source_features
 from mesograph.schema.circuit import XYZ
 from mesograph.schema.model import Settings
 from mesograph.simulate.planted import planted_domains, planted_functions
+
+SEEDS = range(100, 105)
+"""The model was developed on seeds below 10."""
 
 
 def trained(tissue, seed, **options):
@@ -36,24 +39,26 @@ def clusterings(tissue, truth):
     }
 
 
+def filters_of(outcome):
+    return outcome.assignment.modules["filter"].to_numpy()[outcome.assignment.strongest()]
+
+
 def functions(seed):
     tissue = planted_functions(seed)
     outcome, truth = trained(tissue, seed), tissue.function[0]
-    found = outcome.assignment.modules["filter"].to_numpy()[outcome.assignment.strongest()]
     activity, horizon = outcome.animals[0].activity, outcome.model.horizon
     origins, skill = activity.origins("test", horizon), outcome.scores.set_index("method")["skill"]
     ideal = activity.scale.apply(tissue.forecast(horizon, 32))[:, origins + horizon] - activity.z[:, origins]
     ideal, ridge = activity.skill(ideal, origins, horizon), skill.filter(like="ridge").max()
     return {
-        "ARI of filters": adjusted_rand_score(truth, found),
+        "ARI of filters": adjusted_rand_score(truth, filters_of(outcome)),
         "filters left": len(outcome.model.network.basis),
         "excess error / ridge's": (ideal - skill["model"]) / (ideal - ridge),
         **clusterings(tissue, truth),
     }
 
 
-def recovery(tissue, seed):
-    outcome = trained(tissue, seed)
+def recovery(tissue, outcome):
     wiring = outcome.model.subjects[0].wiring
     seen = (np.maximum(wiring.pre, wiring.post) < wiring.sources).nonzero()[0]
     true = tissue.weights[wiring.neuron[wiring.post[seen]], wiring.neuron[wiring.pre[seen]]]
@@ -62,28 +67,31 @@ def recovery(tissue, seed):
             tissue.domain[wiring.neuron[: wiring.sources]], outcome.assignment.strongest()
         ),
         "R² of weights": np.corrcoef(true, outcome.weights[0]["weight"].iloc[seen])[0, 1] ** 2,
-    }, wiring
+    }
 
 
 def domains(seed):
     tissue = planted_domains(seed)
-    found, wiring = recovery(tissue, seed)
+    outcome = trained(tissue, seed)
+    found, wiring = recovery(tissue, outcome), outcome.model.subjects[0].wiring
     counts, true = tissue.circuit.to_sparse().T.tocoo().astype(float), tissue.weights[wiring.post, wiring.pre]
     untrained = learned_domains([wiring], [np.zeros((1, wiring.sources, 1))], counts, Spheres.over(tissue.circuit))
     return found | {
         "ARI of the untrained model": adjusted_rand_score(tissue.domain, untrained.strongest()),
-        "ARI of anatomical communities": adjusted_rand_score(tissue.domain, communities(counts, margin=-1)),
+        "ARI of Leiden": adjusted_rand_score(tissue.domain, leiden(tissue.circuit)["domain"]),
         **clusterings(tissue, tissue.domain),
         "R² of synapse counts": np.corrcoef(abs(true), wiring.count)[0, 1] ** 2,
     }
 
 
 def blurred(seed):
-    return recovery(planted_domains(seed).blurred(), seed)[0]
+    tissue = planted_domains(seed).blurred()
+    return recovery(tissue, trained(tissue, seed))
 
 
 def half_recorded(seed):
-    return recovery(planted_domains(seed).thinned(), seed)[0]
+    tissue = planted_domains(seed).thinned()
+    return recovery(tissue, trained(tissue, seed))
 
 
 def switch(seed):
@@ -98,9 +106,9 @@ def switch(seed):
     }
 
 
-def main():
-    experiments = {each.__name__: each for each in (functions, domains, blurred, half_recorded, switch)}
-    seeds = [int(word) for word in sys.argv[1:] if word.isdigit()] or range(5)
+def run(experiments):
+    """Those named on the command line, or all."""
+    seeds = [int(word) for word in sys.argv[1:] if word.isdigit()] or SEEDS
     for name in [word for word in sys.argv[1:] if not word.isdigit()] or experiments:
         start = time.process_time()
         table = pd.DataFrame({f"seed {seed}": experiments[name](seed) for seed in seeds})
@@ -112,4 +120,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run({each.__name__: each for each in (functions, domains, blurred, half_recorded, switch)})

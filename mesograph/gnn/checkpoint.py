@@ -23,9 +23,6 @@ class Run:
 
 
 def save(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, run: Run) -> None:
-    """Replace the file in one step, so that a kill leaves either the old checkpoint or the new."""
-    if devices.rank():
-        return
     moments = {f"optimiser {number}": state for number, state in optimiser.state_dict()["state"].items()}
     parts = {"model": model.state_dict(), "best": run.best, **moments}
     tensors = {
@@ -33,10 +30,15 @@ def save(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, run: Ru
         for part, values in parts.items()
         for name, value in values.items()
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    save_file(tensors, draft, {"run": json.dumps([run.training, run.validation, run.best_epoch])})
-    draft.replace(path)
+    write(path, tensors, {"run": json.dumps([run.training, run.validation, run.best_epoch])})
+
+
+def write(path: Path | None, tensors: dict[str, Tensor], notes: dict[str, str] | None = None) -> None:
+    """Replace the file in one step, so that a kill leaves either the old checkpoint or the new."""
+    if path and not devices.rank():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_file(tensors, draft := path.with_suffix(".draft"), notes)
+        draft.replace(path)
 
 
 def _shapes(state: dict[str, Tensor]) -> dict[str, torch.Size]:

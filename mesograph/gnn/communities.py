@@ -1,21 +1,34 @@
 """Groups of neurons that the learned weights bind together, where there are such groups."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 RESOLUTION = 0.8
-MARGIN = 0.1
-"""How far the modularity must exceed that of the same weights rewired at random."""
+MARGIN, JOINT_MARGIN = 0.1, 0.03
+"""How far the modularity must exceed that of the same weights rewired at random. A smaller lead does if it also holds
+over the same wiring with each node's weights shuffled, since it then lies in the weights and not in the anatomy."""
+LARGE = 100_000
 
 
-def communities(flow: coo_array, seed: int = 0, margin: float = MARGIN) -> np.ndarray:
+def communities(flow: coo_array, seed: int = 0) -> np.ndarray:
     """Each node's community in a graph of non-negative weights. All are 0 unless the structure is beyond chance."""
-    rng = np.random.default_rng(seed)
+    rng, flow, tries = np.random.default_rng(seed), flow.tocsr().tocoo(), range(1 if flow.nnz > LARGE else 4)
     if not flow.sum():
         return np.zeros(flow.shape[0], np.int64)
-    labels, quality = max((_louvain(flow, rng) for _ in range(1 if flow.nnz > 1e5 else 4)), key=lambda found: found[1])
-    _, by_chance = _louvain(coo_array((flow.data, (flow.row, rng.permutation(flow.col))), flow.shape), rng)
-    return labels if quality > by_chance + margin else np.zeros_like(labels)
+
+    def lead(weights: Callable[[], np.ndarray], columns: Callable[[], np.ndarray]) -> float:
+        graphs = (coo_array((weights(), (flow.row, columns())), flow.shape) for _ in tries)
+        return quality - float(np.mean([_louvain(graph, rng)[1] for graph in graphs]))
+
+    labels, quality = max((_louvain(flow, rng) for _ in tries), key=lambda found: found[1])
+    rewired = lead(lambda: flow.data, lambda: rng.permutation(flow.col))
+    found = rewired > MARGIN or (
+        rewired > JOINT_MARGIN
+        and lead(lambda: flow.data[np.lexsort((rng.random(flow.nnz), flow.row))], lambda: flow.col) > JOINT_MARGIN
+    )
+    return labels if found else np.zeros_like(labels)
 
 
 def _members(labels: np.ndarray) -> csr_array:

@@ -14,7 +14,7 @@ from mesograph.gnn.network import Network
 from mesograph.gnn.objective import Objective, errors
 from mesograph.gnn.stages import RATE, Stages
 
-PRUNED = ("first", "second", "out", "skip", "adaptation", "departure", "loading", "rest")
+PRUNED = ("first", "second", "out", "skip", "adaptation", "departure", "loading", "rest", "matching")
 """A pruned departure leaves its connection with the weight that the anatomy suggests."""
 TEACHING, PRUNINGS = 0.5, 4
 

@@ -17,6 +17,8 @@ from mesograph.schema.circuit import XYZ
 BINDING = 8.0
 """Nats for having all of a source's learned weight, in and out, within its module's community."""
 TEMPERATURES = (2.0, 1.5, 1.0, 1.0, 0.5, 0.25)
+MOST_CHOICES = 2**26
+"""Sources times modules. Beyond this, the smallest communities count as one."""
 OVERLAP_TEMPERATURE, LEAST_SHARE = 3.0, 0.2
 
 
@@ -90,7 +92,7 @@ def learned_domains(
     """
     nats = np.concatenate([score.reshape(-1, score.shape[2]) for score in scores]).astype(np.float32)
     neuron = np.concatenate([np.tile(w.neuron[: w.sources], len(s)) for w, s in zip(wirings, scores, strict=True)])
-    tied, community = neuron >= 0, communities(flow, seed)
+    tied, community = neuron >= 0, _largest(communities(flow, seed), MOST_CHOICES // nats.size)
     modules = _candidates(neuron[tied], nats[tied].argmax(axis=1), community, spheres)
     share = np.zeros((len(nats), len(modules) + nats.shape[1]), np.float32)
     share[~tied, len(modules) + nats[~tied].argmax(axis=1)] = 1
@@ -109,6 +111,11 @@ def learned_domains(
         np.split(share[:, np.r_[domains, len(modules) + spare]], np.cumsum([s.shape[1] for s in scores for _ in s]))
     )
     return Assignment(table, len(domains), [[csr_array(next(rows)) for _ in score] for score in scores])
+
+
+def _largest(labels: np.ndarray, most: int) -> np.ndarray:
+    """Labels from 0 by falling size, with all beyond the `most` largest as one."""
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels].clip(max=most)
 
 
 def _candidates(neuron: np.ndarray, chosen: np.ndarray, community: np.ndarray, spheres: Spheres) -> pd.DataFrame:

@@ -19,8 +19,8 @@ class Interface(nn.Module):
     """A weight is what the anatomy suggests, times its sender's `polarity`, plus a learned `departure`.
 
     Source i belongs to modules `member[i]`, by `share[state, i]`. Module m runs filter `filter[m]`, and its
-    `impedance` is the gain and offset of its input and the gain of its output. A source has no gain or threshold of
-    its own, since with those one filter could pass for another.
+    `impedance` is the gain and offset of its input and the gain of its output. `matching` is each source's own
+    threshold and log output gain.
     """
 
     member: Tensor
@@ -65,6 +65,7 @@ class Interface(nn.Module):
         self.loading = nn.Parameter(torch.zeros(sources, stimuli))
         self.readout = nn.Parameter(torch.zeros(sources, behaviours))
         self.rest = nn.Parameter(torch.zeros(sources, horizon))
+        self.matching = nn.Parameter(torch.zeros(sources, 2))
         self.assign(torch.zeros(sources, 1, dtype=torch.long), torch.ones(1, sources, 1), torch.zeros(1).long())
 
     def assign(self, member: Tensor, share: Tensor, filters: Tensor) -> None:
@@ -151,7 +152,8 @@ class Interface(nn.Module):
         they have, and one filter would serve two functions.
         """
         scale, _ = self.units(targets)
-        gain, offset, output_gain = self.impedance.index_select(0, module).unbind(1)
+        own = nn.functional.pad(self.matching[targets], (1, 0))
+        gain, offset, output_gain = (self.impedance.index_select(0, module) + own).unbind(1)
         chemical, heard = TAPS * sum(name in CHANNELS[:2] for name in self.channels), features.shape[1] - DRIVE
         factors = torch.stack([scale, factor * gain.exp(), torch.ones_like(scale)], 1)
         factors = factors[:, [0] * OWN + [1] * chemical + [2] * (heard - chemical), None]

@@ -24,7 +24,7 @@ BEHAVIOUR, PRIOR, IMPEDANCE, DECAY = 0.02, 2.0, 0.01, 0.02
 _GROUPS = {
     **dict.fromkeys(["first", "second", "out", "skip", "adaptation"], "filters"),
     **dict.fromkeys(["departure", "polarity", "loading"], "connections"),
-    **dict.fromkeys(["rest", "readout"], "sources"),
+    **dict.fromkeys(["rest", "readout", "matching"], "sources"),
     **dict.fromkeys(["unit_gate", "part_gate"], "gates"),
 }
 

@@ -11,10 +11,6 @@ from mesograph.gnn.interface import Interface
 from mesograph.gnn.objective import Objective, emphasis
 
 EVIDENCE_CHUNKS = 16
-SHARPNESS = (5.0, 100.0)
-"""The softmax's gain at the start and end, in units of the spread of a source's scores."""
-BALANCED_UNTIL = 0.3
-"""Filters get equal shares of the tissue for this part of the competition, so that none dies before it has learned."""
 STAY_NATS, SWITCH_NATS = 2.0, 12.0
 """The evidence that a change of sign needs, and that a change of filter between states needs."""
 
@@ -83,15 +79,22 @@ def open_competition(face: Interface, share: Tensor) -> None:
     face.assign(filters.expand(share.shape[1], -1), share, filters)
 
 
+def hand_out(face: Interface, nats: Tensor) -> None:
+    """Give each source, in each state, to the filter with the best of its (states, sources, filters) scores."""
+    states, sources, filters = nats.shape
+    face.assign(nats.argmax(2).T, torch.eye(states)[:, None].expand(-1, sources, -1), torch.arange(filters))
+
+
 @dataclass
 class Competition(Objective):
     """Each step trains a source under one filter, drawn by its shares. After each round the shares are renewed.
 
-    This stage covers the part `span` of the whole competition, over which the shares harden.
+    `odds` are each animal's (states, sources, filters) log odds by the sketches. Without them, as for a new animal on
+    given filters, a source's weights may also change their sign.
     """
 
     hints: list[Tensor] = field(default_factory=list)
-    span: tuple[float, float] = (1.0, 1.0)
+    odds: list[Tensor] = field(default_factory=list)
 
     def answers(self, batch: Batch) -> tuple[Tensor, Tensor]:
         face, targets, features = self.model.interfaces[batch.animal], batch.block.targets, self.model.features(batch)
@@ -102,27 +105,19 @@ class Competition(Objective):
 
     def after_epoch(self, progress: float) -> None:
         super().after_epoch(progress)
-        if self.span[0] < 1 or progress == 1:
-            self.renew(self.span[0] + progress * (self.span[1] - self.span[0]))
+        self.renew()
 
     @torch.no_grad()
-    def scores(self, progress: float = 1.0, flips: bool = False, chunks: int = EVIDENCE_CHUNKS) -> list[Tensor]:
+    def scores(self, flips: bool = False, chunks: int = EVIDENCE_CHUNKS) -> list[Tensor]:
         """For each animal, (states, sources, filters) log odds. With `flips`, weights are reoriented first."""
-        found, weighed = [], evidence(self, (1, -1) if flips else (1,), chunks)
-        for face, nats, hints in zip(self.model.interfaces, weighed, self.hints, strict=True):
-            nats = steady(reorient(face, nats) if flips else nats[0])
-            found.append(nats if progress < BALANCED_UNTIL else informed(nats, hints.to(nats.device)))
+        found = []
+        for number, nats in enumerate(evidence(self, (1, -1) if flips else (1,), chunks)):
+            nats = reorient(self.model.interfaces[number], nats) if flips else nats[0]
+            nats = nats + self.odds[number].to(nats.device) if self.odds else nats
+            found.append(informed(steady(nats), self.hints[number].to(nats.device)))
         return found
 
     @torch.no_grad()
-    def renew(self, progress: float = 1.0) -> None:
-        scores = [nats.flatten(0, 1) for nats in self.scores(progress, "departure" not in self.frozen)]
-        logits = torch.cat(scores)
-        logits = logits - logits.mean(1, keepdim=True)
-        if progress < 1:
-            sharpness = SHARPNESS[0] * (SHARPNESS[1] / SHARPNESS[0]) ** progress
-            logits = sharpness * logits / (logits.square().mean(1, keepdim=True).sqrt() + 1e-6)
-        for _ in range(20 if progress < BALANCED_UNTIL else 0):
-            logits = logits.log_softmax(1).log_softmax(0)
-        for face, share in zip(self.model.interfaces, logits.softmax(1).split(list(map(len, scores))), strict=True):
-            face.share.copy_(share.view_as(face.share))
+    def renew(self) -> None:
+        for face, nats in zip(self.model.interfaces, self.scores(flips=not self.odds), strict=True):
+            face.share.copy_(nats.softmax(2))

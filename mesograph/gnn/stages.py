@@ -1,9 +1,9 @@
-"""The course of training: compete, prune, draw the domains, refine."""
+"""The course of training: sketch, compete, draw the domains, refine."""
 
+import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,16 +13,18 @@ from mesograph.gnn.domains import Assignment, learned_domains
 from mesograph.gnn.filters import Basis, adaptive
 from mesograph.gnn.interface import Interface
 from mesograph.gnn.network import Network
-from mesograph.gnn.objective import Objective
-from mesograph.gnn.pruning import prune
-from mesograph.gnn.reads import Competition, open_competition
+from mesograph.gnn.objective import ROUND_STEPS, Objective
+from mesograph.gnn.reads import Competition, hand_out, open_competition, steady
+from mesograph.gnn.seeding import seed_filters, seed_weights
+from mesograph.gnn.sketches import Sketcher
 from mesograph.gnn.spheres import Spheres
 from mesograph.gnn.trainer import Schedule, fit
 from mesograph.gnn.weights import neuron_flow
+from mesograph.schema.progress import stage
 
 RATE, COMPLEXITY = 0.012, 0.02
 EVENNESS = 0.1
-HELD = ("impedance", "gate", "rawness")
+HELD = ("impedance", "gate", "rawness", "matching")
 """These would let one filter pass for another, so they wait until the competition is over."""
 
 
@@ -41,7 +43,9 @@ class Stages:
 
     def run(self, task: Objective, description: str, rounds: int, rate: float, final_rate: float) -> None:
         self.done += 1
-        rounds = max(1, round(rounds * self.effort * len(self.animals) ** 0.5))
+        # A round visits every block, and the filters, which all blocks share, need no more steps for there being more.
+        length = max(1, sum(len(animal.blocks) for animal in self.animals) / ROUND_STEPS)
+        rounds = max(1, round(rounds * self.effort * (len(self.animals) / length) ** 0.5))
         checkpoint = self.folder and self.folder / f"{self.seed}-{self.done}.safetensors"
         seed, patience = 1000 * self.seed + self.done, max(4, rounds // 3)
         settings = Schedule(rounds, rate, final_rate, patience=patience, seed=seed, device=self.device)
@@ -62,33 +66,50 @@ class Stages:
             )
         return network
 
-    def compete(self, network: Network, hints: list[Tensor]) -> Competition:
-        """Weights follow the anatomy at first, so that a filter cannot win a source by rewriting its inputs."""
-        filters, rng = len(network.basis), np.random.default_rng(self.seed)
-        for face, animal in zip(network.interfaces, self.animals, strict=True):
-            dealt = torch.eye(filters)[rng.permutation(len(face.rest)) % filters]
-            open_competition(face, dealt.expand(animal.state.max() + 1, -1, -1))
+    def sketch(self, basis: Basis | None) -> list[Sketcher]:
+        """Sketches are small and are made on the CPU, whatever the device."""
+        with devices.seeded(self.seed):
+            basis = copy.deepcopy(basis).cpu() if basis else Basis(1, self.animals[0].horizon)
+        return [
+            Sketcher(animal, new_interface(animal), basis, self.folder and self.folder / f"sketch-{number}")
+            for number, animal in enumerate(self.animals)
+        ]
+
+    def compete(self, network: Network, sketchers: list[Sketcher], hints: list[Tensor]) -> Competition:
+        """Each filter learns from the sources that the sketches give it, and then all compete for every source."""
+        with stage("Finding the functions"):
+            odds = seed_filters(network, sketchers, self.seed, self.effort)
+        for face, nats in zip(network.interfaces, odds, strict=True):
+            hand_out(face, steady(nats))
+        self.run(Objective(network, self.animals, (*HELD, "departure", "polarity")), "Seeding filters", 4, RATE, 0.5)
+        for face, nats in zip(network.interfaces, odds, strict=True):
+            open_competition(face, steady(nats).softmax(2))
+        task = Competition(network, self.animals, HELD, hints=hints, odds=odds)
+        self.run(task, "Filters compete", 2, RATE / 2, 0.3)
+        return task
+
+    def fit_interfaces(self, network: Network, sketchers: list[Sketcher], hints: list[Tensor]) -> Competition:
+        """The competition among given filters. The size of each source's weights is held to the anatomy's."""
+        for face, sketcher in zip(network.interfaces, sketchers, strict=True):
+            seed_weights(face, sketcher, torch.where(sketcher.odds < 0, -1.0, 1.0))
+            open_competition(face, torch.ones(sketcher.states, len(face.rest), len(network.basis)))
         task = Competition(network, self.animals, HELD, evenness=EVENNESS, hints=hints)
-        if "basis" in self.frozen:
-            replace(task, frozen=("departure",)).renew()
-            self.run(replace(task, span=(0.5, 1)), "Fitting interfaces", 8, 0.01, 0.3)
-            return task
-        self.run(replace(task, frozen=(*HELD, "departure"), span=(0, 0.2)), "Seeding filters", 3, RATE, 1.0)
-        self.run(replace(task, span=(0.2, 1)), "Filters compete", 12, RATE, 0.15)
-        return prune(task, lambda trial: self.run(trial, "Pruning filters", 2, RATE / 2, 0.3))
+        task.renew()
+        self.run(task, "Fitting interfaces", 6, 0.01, 0.3)
+        return task
 
     def draw_domains(self, task: Competition, spheres: Spheres, overlap: bool) -> Assignment:
-        scores = [nats.cpu().numpy() for nats in task.scores(chunks=32)]
+        """Filters that won no source are dropped first, unless they were given."""
+        scores = task.scores(chunks=32)
+        if "basis" not in self.frozen:
+            used = torch.cat([nats.argmax(2).flatten() for nats in scores]).unique()
+            task.model.basis.keep(used)
+            scores = [nats[:, :, used] for nats in scores]
         for face, nats in zip(task.model.interfaces, scores, strict=True):
-            face.assign(
-                torch.tensor(nats.argmax(axis=2).T),
-                torch.eye(len(nats))[:, None].expand(-1, nats.shape[1], -1),
-                face.filter,
-            )
+            hand_out(face, nats)
         flow = neuron_flow(Objective(task.model, self.animals), spheres.held.shape[0])
-        return learned_domains(
-            [animal.blocks.wiring for animal in self.animals], scores, flow, spheres, overlap, self.seed
-        )
+        wirings = [animal.blocks.wiring for animal in self.animals]
+        return learned_domains(wirings, [nats.cpu().numpy() for nats in scores], flow, spheres, overlap, self.seed)
 
     def share_one_filter(self, network: Network, filters: int) -> None:
         """Train one network for the whole tissue and give each domain a copy, as a small one has too few sources."""

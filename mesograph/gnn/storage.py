@@ -61,6 +61,7 @@ def _network(state: dict[str, torch.Tensor], subjects: list[Subject]) -> Network
     interfaces = [Interface(s.wiring, s.scale, len(s.stimuli), len(s.behaviours), horizon) for s in subjects]
     for number, face in enumerate(interfaces):
         face.assign(*(state[f"_interfaces.{number}.{name}"] for name in ("member", "share", "filter")))
+        state.setdefault(f"_interfaces.{number}.matching", face.matching)  # the first release's sources had none
     network = Network(basis, interfaces)
     network.load_state_dict(state)
     return network.eval()

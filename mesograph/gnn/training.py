@@ -134,10 +134,10 @@ def _learn(
             torch.tensor(hints(animal.blocks.wiring, animal.activity, circuit.neurons, given))
             for animal, given in zip(stages.animals, features or [None] * len(stages.animals), strict=True)
         ]
-    runs = []
+    runs, sketchers = [], stages.sketch(basis)
     for number in range(1 + settings.repeats):
         run = replace(stages, seed=settings.seed + number * 2**32, title=f"Repeat {number}: ") if number else stages
-        task = run.compete(run.start(settings.filters, basis), known)
+        task = (run.fit_interfaces if basis else run.compete)(run.start(settings.filters, basis), sketchers, known)
         runs.append((task.model, run.draw_domains(task, grids[number % 2], settings.overlap)))
     (network, assignment), *repeats = runs
     return network, assignment, stability(assignment.strongest(), [other.strongest() for _, other in repeats])

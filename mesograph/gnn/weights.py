@@ -42,14 +42,16 @@ def connection_weights(task: Objective) -> list[pd.DataFrame]:
     `effect` is the mean change in the target's next dF/F for a lasting unit change in the sender's; it is missing
     where either is unrecorded. `flow` is the size of the connection's share in the target's movement. A factor can
     move between a filter and all the weights that feed it, so `weight` fixes that factor: under each filter, weights
-    have a root mean square of 1 and agree in sign, on the whole, with the transmitters. Where those say nothing
-    about them, they take the sign of their effects.
+    have a root mean square of 1 and agree in sign, on the whole, with the transmitters, known or learned.
+    Where those say nothing about them, they take the sign of their effects.
     """
     tables = []
     for animal, face, slope in zip(task.animals, task.model.interfaces, slopes(task), strict=True):
         wiring, hidden = animal.blocks.wiring, animal.blocks.wiring.nodes - animal.blocks.wiring.sources
         with torch.no_grad():
             raw = face.weights(torch.arange(len(wiring.pre), device=face.rest.device)).cpu().numpy()
+            gain = np.pad(face.matching[:, 1].exp().cpu().numpy(), (0, hidden), constant_values=1)
+            polarity = face.polarity[:-1].cpu().numpy()
             scale = np.pad(face.units(slice(None))[0].cpu().numpy(), (0, hidden), constant_values=1)
             main = face.filter[face.member.gather(1, face.share.sum(0).argmax(1, keepdim=True))[:, 0]].cpu().numpy()
         spread = np.pad(animal.activity.scale.spread, (0, hidden), constant_values=np.nan)
@@ -60,10 +62,11 @@ def connection_weights(task: Objective) -> list[pd.DataFrame]:
         strength = raw * np.where(feeds[0], chemical, 1) * scale[wiring.pre]  # for a standard score of the sender
         effect = raw * scale[wiring.pre] * sum(fed * slope[wiring.post, c, 0] for c, fed in enumerate(feeds))
         per_dff = np.where(
-            feeds[:3].any(axis=0), strength / spread[wiring.pre] * (spread / scale)[wiring.post], strength
+            feeds[:3].any(axis=0), strength / spread[wiring.pre] * (gain * spread / scale)[wiring.post], strength
         )
         group = 4 * np.pad(main + 1, (0, hidden))[wiring.post] + kind
-        expected = np.where(wiring.electrical | (wiring.sign[wiring.pre] >= 0), 1, -1)
+        acts = np.where(wiring.sign == 0, polarity, wiring.sign)
+        expected = np.where(wiring.electrical | (acts[wiring.pre] >= 0), 1, -1)
         table = {
             "weight": _normalised(np.nan_to_num(per_dff), group, expected, effect),
             "effect": effect * spread[wiring.post] / spread[wiring.pre],
