@@ -1,6 +1,7 @@
-"""One pass over the training frames of a large tissue: `python -m benchmarks.training_scale DATABASE RECORDING`.
+"""Training on a large tissue from `simulate.brain`, with 100 synapses a neuron and 1,000 frames.
 
-The figures use 100,000 neurons, 10M synapses and 1,000 frames, from `simulate.brain`.
+`python -m benchmarks.training_scale DATABASE RECORDING` times one pass over the training frames of a stored one, and
+`python -m benchmarks.training_scale NEURONS` a whole training with default options.
 """
 
 import resource
@@ -11,12 +12,16 @@ import numpy as np
 import torch
 
 import mesograph
+from mesograph.gnn import tables, training
 from mesograph.gnn.batches import Draw
 from mesograph.gnn.model import Subject
 from mesograph.gnn.reads import Competition, open_competition
 from mesograph.gnn.stages import HELD, Stages
 from mesograph.gnn.trainer import Schedule, fit
 from mesograph.gnn.wiring import Wiring
+from mesograph.jobs.partitions import source_features
+from mesograph.schema.model import Settings
+from mesograph.simulate.brain import brain, brain_activity
 
 FILTERS, CHUNKS = 8, 8
 
@@ -44,9 +49,18 @@ def timed(name, work):
     return result
 
 
-def main():
-    with mesograph.open(sys.argv[1]) as brain:
-        circuit, recording = timed("read from Neo4j", lambda: (brain.connectome(), brain.recording(sys.argv[2])))
+def whole(neurons):
+    circuit = brain(neurons, 100 * neurons)
+    recording = timed("make the activity", lambda: brain_activity(circuit))
+    features = timed("measure transmission", lambda: [source_features(circuit, recording, None)])
+    outcome = timed("train", lambda: training.train(circuit, [recording], Settings(), features=features))
+    model = timed("describe", lambda: tables.describe("large", outcome, circuit))
+    print(f"{len(model.modules)} domains, {len(model.filters)} filters\n{model.scores.round(3).to_string()}")
+
+
+def epoch():
+    with mesograph.open(sys.argv[1]) as dataset:
+        circuit, recording = timed("read from Neo4j", lambda: (dataset.connectome(), dataset.recording(sys.argv[2])))
     subject = timed("merge the synapses", lambda: Subject.of(recording, Wiring.of(circuit, recording)))
     print(f"{len(circuit.synapses):,} synapses, {len(subject.wiring.pre):,} connections, {recording!r}")
     stages = Stages([subject.animal(recording, 4)])
@@ -59,4 +73,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    whole(int(sys.argv[1])) if len(sys.argv) == 2 else epoch()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 RESOLUTION = 0.8
-MARGIN, JOINT_MARGIN = 0.1, 0.03
+MARGIN, JOINT_MARGIN = 0.1, 0.025
 """How far the modularity must exceed that of the same weights rewired at random. A smaller lead does if it also holds
 over the same wiring with each node's weights shuffled, since it then lies in the weights and not in the anatomy."""
 LARGE = 100_000
@@ -20,7 +20,7 @@ def communities(flow: coo_array, seed: int = 0) -> np.ndarray:
 
     def lead(weights: Callable[[], np.ndarray], columns: Callable[[], np.ndarray]) -> float:
         graphs = (coo_array((weights(), (flow.row, columns())), flow.shape) for _ in tries)
-        return quality - float(np.mean([_louvain(graph, rng)[1] for graph in graphs]))
+        return quality - max(_louvain(graph, rng)[1] for graph in graphs)
 
     labels, quality = max((_louvain(flow, rng) for _ in tries), key=lambda found: found[1])
     rewired = lead(lambda: flow.data, lambda: rng.permutation(flow.col))

@@ -1,5 +1,8 @@
 """What belongs to one animal: its connection weights, its modules, and how each source is matched to its filter."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -35,6 +38,7 @@ class Interface(nn.Module):
     intact: Tensor
     pooling: Tensor
     size: Tensor
+    _weights: Tensor | None = None
 
     def __init__(self, wiring: Wiring, scale: Scale, stimuli: int, behaviours: int, horizon: int) -> None:
         super().__init__()
@@ -91,7 +95,19 @@ class Interface(nn.Module):
         self.polarity.add_(common)
         self.departure.sub_(strength * common[self.pre])
 
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Work the weights out once, for a block in which no parameter changes or needs a gradient."""
+        with torch.no_grad():
+            self._weights = self.weights(torch.arange(len(self.pre), device=self.pre.device))
+        try:
+            yield
+        finally:
+            self._weights = None
+
     def weights(self, connections: Tensor) -> Tensor:
+        if self._weights is not None:
+            return self._weights.index_select(0, connections)
         departure = self.departure.index_select(0, connections) * self.unit[connections]
         return (self.suggested(connections) + departure) * self.intact[connections]
 

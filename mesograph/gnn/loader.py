@@ -10,12 +10,12 @@ import torch
 from mesograph.gnn.activity import SPLITS, split
 from mesograph.gnn.graphs import dgl
 from mesograph.gnn.layers import remembered_routes
-from mesograph.gnn.prefetch import prefetch
 from mesograph.queries import circuits, neurons, recordings
 from mesograph.schema.circuit import Circuit
 from mesograph.schema.errors import MesographError
 from mesograph.schema.graph import TRACE_FRAMES
 from mesograph.schema.regions import Region
+from mesograph.schema.threads import prefetch
 from mesograph.server.database import Database
 
 _EDGE_BYTES = 64  # its ends, features and route

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 
 from mesograph.gnn import devices
 from mesograph.gnn.checkpoint import Run, restore, save
-from mesograph.gnn.prefetch import prefetch
 from mesograph.schema.errors import MesographError
 from mesograph.schema.progress import track
+from mesograph.schema.threads import prefetch
 
 
 @dataclass(frozen=True)

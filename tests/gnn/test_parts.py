@@ -153,3 +153,13 @@ def test_hints_decide_for_a_source_whose_evidence_does_not():
 def test_stability_is_the_overlap_with_other_labellings():
     found = stability(np.array([0, 0, 1, 1]), [np.array([5, 5, 2, 2]), np.array([0, 0, 0, 1])])
     np.testing.assert_allclose(found, [(1 + 2 / 3) / 2] * 2 + [(1 + 1 / 4) / 2, (1 + 1 / 2) / 2])
+
+
+def test_a_rollout_fed_the_recording_forecasts_as_a_fresh_one_does():
+    network, animal = random_network(TISSUE.circuit, TISSUE.thinned(0.6).recording)
+    rollout = Rollout(network, 0, animal, at := np.array([60, 100]))
+    for step in range(1, 52):
+        rollout.advance(torch.tensor(animal.activity.z[:, at + step]), at + step)
+        if step in (1, 47, 48, 51):
+            expected = forecast(network, animal, at + step)
+            torch.testing.assert_close(rollout.forecast(at + step), expected, atol=1e-4, rtol=1e-4)

@@ -115,7 +115,7 @@ def train(dataset: Dataset, args: Args) -> None:
 def scores(dataset: Dataset, args: Args) -> None:
     """Show a stored model's scores beside the baselines."""
     model = dataset.model(args.name)
-    return show(args, model.scores) if args.out else say(args, score_text(model), **score_facts(model))
+    return show(args, model.scores) if args.out else say(args, score_text(model, in_full=True), **score_facts(model))
 
 
 def predict(dataset: Dataset, args: Args) -> None:
