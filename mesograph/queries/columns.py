@@ -19,7 +19,7 @@ from mesograph.server.database import Database
 CHUNK_ROWS = 3000
 """Small enough that the client decodes one chunk while the server makes the next."""
 
-_PLAIN = {pa.int64(), pa.float64(), pa.string(), pa.bool_(), pa.null()}
+_PLAIN = {pa.int64(), pa.float64(), pa.large_string(), pa.bool_(), pa.null()}
 
 
 @cache
@@ -83,7 +83,9 @@ def ordered(table: pd.DataFrame | Arrays, first: Iterable[str], index: pd.Index 
 def _packed(values: list, rows: int) -> pa.Array | list:
     """Numbers, truth values or text as an Arrow array; anything else, or a mixture, as it is. One value is repeated."""
     with suppress(pa.ArrowInvalid, pa.ArrowTypeError):
-        if (array := pa.array(values)).type in _PLAIN:
+        array = pa.array(values)
+        array = array.cast(pa.large_string()) if array.type == pa.string() else array  # as pandas holds text
+        if array.type in _PLAIN:
             return array if len(values) == rows else pa.repeat(array[0], rows)
     return values if len(values) == rows else values * rows
 
@@ -95,9 +97,9 @@ def _joined(pieces: list[Any]) -> Any:
         values = [value for piece in pieces for value in (piece if isinstance(piece, list) else piece.to_pylist())]
         return np.fromiter(values, dtype=object, count=len(values))
     kind = kinds.pop() if kinds else pa.float64()
-    column = pa.concat_arrays([piece if piece.type == kind else piece.cast(kind) for piece in pieces])
-    if kind == pa.string():
-        return pd.array(column, dtype="str")
-    if column.null_count and kind != pa.float64():
-        return (pd.Int64Dtype() if kind == pa.int64() else pd.BooleanDtype()).__from_arrow__(column)
-    return column.to_numpy(zero_copy_only=False, writable=True)
+    pieces = [piece if piece.type == kind else piece.cast(kind) for piece in pieces]
+    if kind == pa.large_string():
+        return pd.array(pa.concat_arrays(pieces), dtype="str")
+    if kind != pa.float64() and any(piece.null_count for piece in pieces):
+        return (pd.Int64Dtype() if kind == pa.int64() else pd.BooleanDtype()).__from_arrow__(pa.concat_arrays(pieces))
+    return np.concatenate([piece.to_numpy(zero_copy_only=False) for piece in pieces])

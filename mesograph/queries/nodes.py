@@ -67,6 +67,6 @@ def nodes_of(db: Database, state: State, ids: list[NeuronId]) -> dict[NeuronId, 
 def _read(db: Database, state: State, selection: str, **parameters: Any) -> Numbered:
     table = neuron_table(read_arrays(db, selection, {_NODE: "id(e)"}, [parameters]), state.header)
     nodes = table.pop(_NODE).to_numpy()
-    rows = np.full(nodes.max(initial=-1) + 2, -1)
+    rows = np.full(nodes.max(initial=-1) + 2, -1, dtype=np.int32)
     rows[nodes] = np.arange(len(nodes))
     return Numbered(table, nodes, rows)

@@ -71,8 +71,8 @@ def _circuit(db: Database, state: State, synapses: Arrays, region: Region | None
         rows = rows[region.contains(np.column_stack([synapses[axis] for axis in XYZ]))[rows]]
     for name in synapses:
         synapses[name] = synapses[name].take(rows)
-    ends, neurons = neurons_at(db, state, np.concatenate([synapses["pre"] >> 32, synapses["pre"] & 2**32 - 1]))
-    synapses["pre"], synapses["post"] = (neurons.index.values.take(end) for end in np.split(ends, 2))
+    ends, neurons = neurons_at(db, state, synapses["pre"].astype("<i8", copy=False).view("<u4"))  # post, pre, post, ...
+    synapses["pre"], synapses["post"] = (neurons.index.values.take(ends[side::2]) for side in (1, 0))
     members = np.zeros(len(neurons), dtype=bool)
     members[ends] = True
     if "kind" not in synapses or pd.isna(synapses["kind"]).any():
