@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from mesograph.gnn import devices
+from mesograph.gnn.optimiser import AdamW
 
 
 @dataclass
@@ -22,8 +23,8 @@ class Run:
     best: dict[str, Tensor] = field(default_factory=dict, repr=False)
 
 
-def save(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, run: Run) -> None:
-    moments = {f"optimiser {number}": state for number, state in optimiser.state_dict()["state"].items()}
+def save(path: Path, model: nn.Module, optimiser: AdamW, run: Run) -> None:
+    moments = {f"optimiser {number}": state for number, state in enumerate(optimiser.state)}
     parts = {"model": model.state_dict(), "best": run.best, **moments}
     tensors = {
         f"{part}/{name}": value.detach().to("cpu", copy=True).contiguous()
@@ -45,7 +46,7 @@ def _shapes(state: dict[str, Tensor]) -> dict[str, torch.Size]:
     return {name: value.shape for name, value in state.items()}
 
 
-def restore(path: Path | None, model: nn.Module, optimiser: torch.optim.Optimizer) -> Run | None:
+def restore(path: Path | None, model: nn.Module, optimiser: AdamW) -> Run | None:
     """Put a checkpoint's state into the model and optimiser. None where there is none for a model of this shape."""
     if path is None or not path.exists():
         return None
@@ -59,6 +60,7 @@ def restore(path: Path | None, model: nn.Module, optimiser: torch.optim.Optimize
         return None
     model.load_state_dict(parts.pop("model"))
     best = parts.pop("best", {})
-    moments = {int(part.split()[1]): state for part, state in parts.items()}
-    optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
+    for part, state in parts.items():
+        for name, value in state.items():
+            optimiser.state[int(part.split()[1])][name].copy_(value)
     return Run(training, validation, best_epoch, best)

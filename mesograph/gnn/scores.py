@@ -34,11 +34,14 @@ def assess(network: Network, number: int, animal: Animal, recording: Recording) 
     problem, origins = Problem.of(activity, horizon), activity.origins("test", horizon)
     known, asked = (module_forecasts(network, number, animal, at, horizon) for at in (problem.origins, origins))
     with stage("Fitting the linear term and the baselines"):
-        combination, baselines = Combination.fit(problem, known), Baselines(activity, horizon)
+        combination = Combination.fit(problem, known)
+        own_history = Combination.fit(problem, known[2:])(asked[2:], activity, origins)
+        del known  # the largest array of a training
+        baselines = Baselines(activity, horizon)
         forecasts = {
             "model": combination(asked, activity, origins),
             "model, linear term off": combination.blended(asked),
-            "model, own history in place of modules": Combination.fit(problem, known[2:])(asked[2:], activity, origins),
+            "model, own history in place of modules": own_history,
             "model, modules off": without_modules(problem, origins),
             "autoregression": baselines.autoregression,
             "autoregression + ridge on all cells": baselines.on_all_cells(),

@@ -86,7 +86,9 @@ class Regression:
         factor = _factor(gram[..., :-1, :-1], RIDGE * (torch.arange(gram.shape[2] - 1) < CURVED) + 1e-4, frames)
         coefficients = torch.cholesky_solve(gram[..., :-1, -1:], factor)
         left = (gram[..., -1, -1] - (gram[..., -1:, :-1] @ coefficients)[..., 0, 0]).clamp(min=0) + 1e-3
-        noise = (left / (frames - gram.shape[2]).maximum(frames / 4).clamp(min=1)).float()
+        # With so few frames that anything fits, what is left says little, and the whole variance stands in for it.
+        lacking, whole = (2 * gram.shape[2] - frames).clamp(min=0), gram[..., -1, -1] / frames.clamp(min=1)
+        noise = ((left + lacking * whole) / ((frames - gram.shape[2]).clamp(min=0) + lacking)).float()
         nats = (frames / 2 * noise.log()).sum(0)
         return Fit(weights, design, gram, bins, spread[:, 0], coefficients.float()[..., 0], factor, noise, nats)
 

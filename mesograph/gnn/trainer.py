@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from mesograph.gnn import devices
 from mesograph.gnn.checkpoint import Run, restore, save
+from mesograph.gnn.optimiser import AdamW
 from mesograph.schema.errors import MesographError
 from mesograph.schema.progress import track
 from mesograph.schema.threads import prefetch
@@ -86,7 +87,7 @@ def fit(task: Task, schedule: Schedule) -> Run:
     """Train `task.model` in place, leave it on the device with its best weights, and return the losses by epoch."""
     device = devices.choose(schedule.device)
     model = task.model.to(device)
-    optimiser = torch.optim.AdamW(task.parameter_groups(), weight_decay=schedule.weight_decay, fused=True)
+    optimiser = AdamW(task.parameter_groups(), schedule.weight_decay)
     run = restore(schedule.checkpoint, model, optimiser) or _start(task)
     objective = devices.replicate(_Objective(task), device)
     saved = time.monotonic()
@@ -130,26 +131,23 @@ def _validate(task: Task, run: Run) -> None:
 
 
 def _train_epoch(
-    task: Task, objective: nn.Module, optimiser: torch.optim.Optimizer, plan: Schedule, epoch: int, device: torch.device
+    task: Task, objective: nn.Module, optimiser: AdamW, plan: Schedule, epoch: int, device: torch.device
 ) -> float:
     rng = np.random.default_rng([plan.seed, epoch])
     batches = devices.share(task.batches(rng))
     loaded = prefetch(lambda batch: devices.send(task.load(batch), device), batches)
-    parameters = [p for group in optimiser.param_groups for p in group["params"]]
     total = torch.zeros((), device=device)
     task.model.train()
     with devices.seeded(int(rng.integers(2**31)) + devices.rank()):
         for step, batch in enumerate(track(loaded, f"Epoch {epoch + 1}", len(batches))):
             progress = (epoch + step / len(batches)) / plan.epochs
             decay = plan.final_rate + (1 - plan.final_rate) * (1 + math.cos(math.pi * progress)) / 2
-            for group in optimiser.param_groups:
-                group["lr"] = plan.learning_rate * decay * group.get("rate", 1.0)
             with devices.mixed_precision(device):
                 loss = objective(batch, progress)
             task.model.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(parameters, plan.clip, foreach=True)
-            optimiser.step()
+            nn.utils.clip_grad_norm_(optimiser.parameters, plan.clip, foreach=True)
+            optimiser.step(plan.learning_rate * decay)
             total += loss.detach()
     mean = devices.average(total).item() / len(batches)
     if not math.isfinite(mean):

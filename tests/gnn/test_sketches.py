@@ -37,11 +37,11 @@ def tissue(functions, signs, variety=0.0):
     return Subject.of(recording, Wiring.of(circuit, recording)).animal(recording, 1), weights, function
 
 
-def sketched(animal):
+def sketched(animal, effort=1):
     stages = Stages([animal], device="cpu")
     with threads_for(0):
         network, sketchers = stages.start(6), stages.sketch(None)
-        (odds,) = seed_filters(network, sketchers, 0, 1)
+        (odds,) = seed_filters(network, sketchers, 0, effort)
     return network, odds[0].argmax(1)
 
 
@@ -98,3 +98,46 @@ def test_faint_communities_count_if_they_lie_in_the_weights_and_not_in_the_wirin
     in_wiring = (draw < np.where(inside, 0.145, 0.058)) * size
     assert adjusted_rand_score(group, communities(coo_array(in_weights))) > 0.5
     assert not communities(coo_array(in_wiring)).any()
+
+
+def awkward(kind):
+    rng, ring = np.random.default_rng(0), pd.DataFrame({"pre": np.r_[0:12, 0:12], "post": np.r_[1:13, 5:17] % 12})
+    dff, extra = rng.normal(size=(200, 12)), {}
+    match kind:
+        case "gap junctions alone":
+            ring["kind"] = "electrical"
+        case "one source":
+            dff = dff[:, :1]
+        case "few frames":
+            dff = dff[:50]
+        case "identical noiseless traces":
+            dff[:] = np.sin(np.arange(200) / 3)[:, None]
+        case "rare events":
+            dff = (dff > 2.4) * 10.0 ** np.arange(-6, 6)
+        case "exact copies, a frame late":
+            dff = np.stack([np.roll(dff[:, 0], cell) for cell in range(12)], axis=1)
+        case "many large stimuli":
+            extra = {"stimulus": pd.DataFrame(1e4 * rng.normal(size=(200, 30))).rename(columns=str).assign(flat=1.0)}
+        case "traces that stop":
+            dff[3:, :6] = np.nan
+    recording = Recording.of_neurons("r", np.arange(len(dff)), dff, range(dff.shape[1]), **extra)
+    return Subject.of(recording, Wiring.of(Circuit.of(ring), recording)).animal(recording, 1)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "gap junctions alone",
+        "one source",
+        "few frames",
+        "identical noiseless traces",
+        "rare events",
+        "exact copies, a frame late",
+        "many large stimuli",
+        "traces that stop",
+    ],
+)
+def test_awkward_recordings_give_no_spare_filter_and_moderate_weights(kind):
+    network, _ = sketched(awkward(kind), effort=0.1)
+    assert len(network.basis) <= 1 + kind.startswith("exact")  # the first of those cells copies nobody
+    assert all((value.abs() < 30).all() for value in network.interfaces[0].parameters())

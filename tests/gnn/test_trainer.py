@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from mesograph.gnn import devices
+from mesograph.gnn.optimiser import AdamW
 from mesograph.gnn.trainer import Schedule, Task, fit
 from mesograph.schema.errors import MesographError
 
@@ -64,3 +65,16 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 def test_an_unknown_device_is_named():
     with pytest.raises(MesographError, match="no device 'cuda:99'"):
         fit(Regression(), Schedule(device="cuda:99"))
+
+
+def test_the_optimiser_steps_as_torchs_does():
+    ours, theirs = ([torch.nn.Parameter(torch.arange(1.0, n)) for n in (3, 4, 5)] for _ in range(2))
+    optimiser = AdamW([{"params": ours[:2], "rate": 3}, {"params": []}, {"params": ours[2:], "weight_decay": 0}], 0.1)
+    stock = torch.optim.AdamW([{"params": theirs[:2], "lr": 0.3}, {"params": theirs[2:], "weight_decay": 0}], 0.1)
+    stock.param_groups[0]["weight_decay"] = 0.1
+    for _ in range(5):
+        for each in (*ours[1:], *theirs[1:]):
+            each.grad = each.detach().sin()
+        optimiser.step(0.1)
+        stock.step()
+    torch.testing.assert_close(ours, theirs)
