@@ -23,6 +23,7 @@ VOXELS = 500_000
 STRAYS = 0.05
 """The share of points that are expected to lie anywhere."""
 FEWEST, MOST = 20, 3000
+NUDGE = 1e-8
 
 
 def fit_inside(points: pd.DataFrame | ArrayLike, mesh: Mesh, kind: str = "similarity", seed: int = 0) -> Enclosure:
@@ -70,18 +71,26 @@ class _Room:
         middle, matrix = points.mean(axis=0), pose.matrix / pose.scale if count == 6 else pose.matrix
         stray = STRAYS / np.prod(np.ptp(points, axis=0) + 1e-3 * points.std())
         dense = (1 - STRAYS) / (len(self.inside) * self.step**3)
+        centre, trials = pose(middle[None])[0], np.eye(count + 1, 13, -1) * NUDGE
 
-        def transform(values: np.ndarray) -> Transform:
-            shift, turn, scale, strain = np.split(np.r_[values, np.zeros(13 - count)], [3, 6, 7])
-            stretch = np.eye(3) * np.exp(scale) + strain[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
+        def placements(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """(poses, 3, 3) matrices and (poses, 3) offsets for (poses, 13) changes to the pose."""
+            shift, turn, scale, strain = np.split(values, [3, 6, 7], axis=1)
+            stretch = np.eye(3) * np.exp(scale)[..., None] + strain[:, [[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
             moved = matrix @ Rotation.from_rotvec(turn).as_matrix() @ stretch
-            return Transform(moved, pose(middle[None])[0] + self.size * shift - middle @ moved)
+            return moved, centre + self.size * shift - middle @ moved
 
-        def cost(values: np.ndarray) -> float:
-            trial = transform(values)
-            depths = map_coordinates(self.depth, ((trial(points) - self.first) / self.step).T, order=1, mode="nearest")
-            return -np.log(dense * trial.scale**3 * expit(depths / blur) + stray).mean()
+        def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
+            """With its gradient, from a nudge to each value, all in one pass."""
+            matrices, offsets = placements(np.pad(values, (0, 13 - count)) + trials)
+            voxels = (points @ matrices + (offsets - self.first)[:, None]) / self.step  # (poses, points, 3)
+            depths = map_coordinates(self.depth, voxels.transpose(2, 0, 1), order=1, mode="nearest")
+            costs = -np.log(dense * np.abs(np.linalg.det(matrices))[:, None] * expit(depths / blur) + stray).mean(1)
+            return costs[0], (costs[1:] - costs[0]) / NUDGE
 
-        bounds = [(-1, 1)] * 7 + [(-0.15, 0.15)] * 6
-        found = minimize(cost, np.zeros(count), method="L-BFGS-B", bounds=bounds[:count], options={"ftol": 1e-5 * blur})
-        return float(found.fun), transform(found.x)
+        bounds = ([(-1, 1)] * 7 + [(-0.15, 0.15)] * 6)[:count]
+        found = minimize(
+            cost, np.zeros(count), method="L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-5 * blur}
+        )
+        matrices, offsets = placements(np.pad(found.x, (0, 13 - count))[None])
+        return float(found.fun), Transform(matrices[0], offsets[0])
