@@ -17,6 +17,7 @@ from mesograph.viz.skeletons import add_skeletons, owners
 from mesograph.viz.sources import anchors, source_rows, tied_rows
 
 CUT_EDGES, CURVE_POINTS, NAMED_MEMBERS, MOST_ENVELOPES = 60, 17, 30, 48
+MOST_OVERLAP = 4
 RARE = 0.25
 
 
@@ -45,7 +46,7 @@ def domain_scene(
     picture = _Picture(circuit, _by_majority(members), by, min_stability)
     picture.write_notes(scores)
     picture.draw_synapses()
-    if picture.lies_apart() if envelopes is None else envelopes:
+    if (picture.lies_apart() and picture.overlap() < MOST_OVERLAP) if envelopes is None else envelopes:
         picture.draw_envelopes()
     picture.draw_skeletons(skeletons)
     picture.draw_cut_edges()
@@ -149,6 +150,12 @@ class _Picture:
         places = pd.DataFrame(self.xyz[self.received])
         within = places - places.groupby(self.receiver[self.received]).transform("mean")
         return len(self.domains) <= MOST_ENVELOPES and within.var().sum() < places.var().sum() / 2
+
+    def overlap(self) -> float:
+        """How many domains' boxes hold a typical place. A few long axons can stretch each over the whole tissue."""
+        places = pd.DataFrame(self.xyz[self.received])
+        domains = places.groupby(self.receiver[self.received])
+        return ((domains.max() - domains.min()) / (places.max() - places.min())).prod(axis=1).sum()
 
     def draw_envelopes(self) -> None:
         layers = len(self.scene.layers)

@@ -119,6 +119,18 @@ def test_layers_of_shared_filters_are_seen_from_the_side_and_columns_from_above(
     assert "convex envelope" in [key.text for key in scene.legend]
 
 
+def test_envelopes_that_long_axons_stretch_over_everything_are_left_out():
+    rng, post = np.random.default_rng(0), np.arange(4000) % 8
+    xyz = rng.normal(size=(4000, 3)) + np.outer(post, (20, 0, 0))
+    drawn = []
+    for strays in (0, 100):
+        xyz[:strays, 0] = rng.uniform(0, 140, strays)
+        circuit = Circuit.of(pd.DataFrame(xyz, columns=list("xyz")).assign(pre=post, post=post))
+        scene = domain_scene(circuit, members(circuit.neurons.index, np.arange(8)))
+        drawn.append("convex envelope" in [key.text for key in scene.legend])
+    assert drawn == [True, False]
+
+
 def test_activity_colours_each_synapse_by_its_presynaptic_trace():
     circuit = random_circuit()
     recording = Recording.of_neurons("r", np.arange(200.0), np.tile(np.eye(2), (100, 1)), [FIRST + 3, FIRST + 5])
