@@ -42,13 +42,16 @@ function writeText() {
   }
 }
 
+const pause = () => new Promise((resolve) => setTimeout(resolve, 20));
+
 async function load() {
+  while (!get("view").clientHeight) await pause(); // a frame may start with no size, and would draw nothing
   OfflineLocalView.load(get("view"), { base64Str: scene.geometry });
   // The viewer does not say when it has finished.
   const ready = (actors) => actors.length === scene.layers.length && actors.every(hasPoints);
   const hasPoints = (actor) => actor.getMapper()?.getInputData()?.getNumberOfPoints() > 0;
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, 20));
+    await pause();
     const renderer = global.renderWindow.getRenderers()[1];
     if (renderer && ready(renderer.getActors())) return renderer;
   }
@@ -101,6 +104,8 @@ function measure() {
 function fit() {
   const { clientWidth, clientHeight } = get("view");
   if (!clientHeight) return;
+  // The viewer follows only the window's size.
+  global.renderWindow.getViews()[0].setSize(...[clientWidth, clientHeight].map((side) => Math.floor(side * devicePixelRatio)));
   camera.setParallelScale(Math.max(scene.reach[1], (scene.reach[0] * clientHeight) / clientWidth));
   measure();
   repaint();
