@@ -2,7 +2,7 @@
 
 SIZES = {
     "small": {"neurons": 100, "synapses": 8_000, "sources": 80, "frames": 600, "height": 8, "width": 10},
-    "large": {"neurons": 5_000, "synapses": 500_000, "sources": 500, "frames": 3_000, "height": 20, "width": 35},
+    "large": {"neurons": 3_000, "synapses": 300_000, "sources": 300, "frames": 1_500, "height": 20, "width": 35},
 }
 _SPHERE = "--center 0,0,0 --radius {radius}"
 

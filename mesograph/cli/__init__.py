@@ -60,7 +60,7 @@ def _leave(status: list[int]) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    args = parser().parse_args(arguments)
+    args = parser().parse_args((sys.argv[1:] if arguments is None else arguments) or ["--help"])
     try:
         with stage("Working", vague=True):
             _run(args)

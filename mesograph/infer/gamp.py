@@ -46,7 +46,7 @@ def gamp(stimulus: np.ndarray, counts: np.ndarray, lags: int) -> tuple[np.ndarra
         if np.vdot(move, last_move) < -0.5 * np.vdot(last_move, last_move):
             damping = max(0.7 * damping, 0.02)
         last_move = move
-        if done > 10 and np.linalg.norm(move) < 4e-3 * damping * max(np.linalg.norm(mean), FAINT):
+        if done > 10 and np.linalg.norm(move) < 4e-3 * damping * np.linalg.norm(mean).clip(FAINT):
             break
     return mean, odds, drive
 
