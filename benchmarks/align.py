@@ -90,9 +90,9 @@ def large() -> pd.DataFrame:
     for name, cloud in clouds.items():
         case = distort(cloud, SEEDS[0])
         tracemalloc.start()
-        began = time.perf_counter()
+        began = time.process_time()
         found = align_points(case.moving, case.fixed)
-        cost = {"seconds": time.perf_counter() - began, "peak MB": tracemalloc.get_traced_memory()[1] / 1e6}
+        cost = {"CPU s": time.process_time() - began, "peak MB": tracemalloc.get_traced_memory()[1] / 1e6}
         tracemalloc.stop()
         rows[name] = graded(case, found) | cost
     return pd.DataFrame(rows).T
