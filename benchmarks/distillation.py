@@ -2,13 +2,14 @@
 
 import sys
 
+from benchmarks.planted import SEEDS
 from mesograph.gnn import tables, training
 from mesograph.schema.model import Settings
 from mesograph.simulate.tissue import columnar_tissue
 
 
 def main():
-    for seed in [int(word) for word in sys.argv[1:]] or range(5):
+    for seed in [int(word) for word in sys.argv[1:]] or SEEDS:
         (anatomy, recording), settings = columnar_tissue(seed), Settings(seed=seed, repeats=0)
         outcome = training.train(anatomy.circuit, [recording], settings)
         described = tables.describe("demo", outcome, anatomy.circuit)

@@ -7,6 +7,7 @@ import torch
 from scipy.sparse import coo_array, csr_array
 from sklearn.metrics import adjusted_rand_score
 
+from mesograph.gnn import blocks, seeding
 from mesograph.gnn.communities import communities
 from mesograph.gnn.devices import threads_for
 from mesograph.gnn.model import Subject
@@ -141,3 +142,11 @@ def test_awkward_recordings_give_no_spare_filter_and_moderate_weights(kind):
     network, _ = sketched(awkward(kind), effort=0.1)
     assert len(network.basis) <= 1 + kind.startswith("exact")  # the first of those cells copies nobody
     assert all((value.abs() < 30).all() for value in network.interfaces[0].parameters())
+
+
+def test_a_large_tissue_is_sketched_in_blocks_and_its_functions_found_from_a_sample(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_SOURCES", 16)
+    monkeypatch.setattr(seeding, "MOST_SOURCES", 30)
+    animal, _, function = tissue([np.tanh, full_wave], "by sender")
+    assert len(animal.blocks) == 4
+    assert adjusted_rand_score(function, sketched(animal, effort=0.3)[1]) == 1
