@@ -10,7 +10,7 @@ from neo4j.spatial import CartesianPoint
 
 from mesograph.queries.columns import ordered, read_arrays
 from mesograph.queries.nodes import every_neuron, neurons_at
-from mesograph.schema.arrays import Arrays
+from mesograph.schema.arrays import Arrays, distinct_rows
 from mesograph.schema.circuit import CHEMICAL, XYZ, Circuit
 from mesograph.schema.regions import Region, Sphere
 from mesograph.schema.threads import THREADS
@@ -73,9 +73,7 @@ def _circuit(db: Database, state: State, synapses: Arrays, region: Region | None
         synapses[name] = synapses[name].take(rows)
     ends, neurons = neurons_at(db, state, synapses["pre"].astype("<i8", copy=False).view("<u4"))  # post, pre, post, ...
     synapses["pre"], synapses["post"] = (neurons.index.values.take(ends[side::2]) for side in (1, 0))
-    members = np.zeros(len(neurons), dtype=bool)
-    members[ends] = True
     if "kind" not in synapses or pd.isna(synapses["kind"]).any():
         synapses["kind"] = pd.Series(synapses.get("kind"), range(len(rows)), dtype="str").fillna(CHEMICAL).array
     first = ["id", "pre", "post", *XYZ, "kind", *state.header.get("synapseProperties", [])]
-    return Circuit(ordered(synapses, first), neurons.take(np.flatnonzero(members)), region)
+    return Circuit(ordered(synapses, first), neurons.take(distinct_rows(len(neurons), ends)), region)

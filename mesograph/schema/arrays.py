@@ -26,6 +26,14 @@ def as_table(columns: Arrays, index: pd.Index | None = None) -> pd.DataFrame:
     return create_dataframe_from_blocks(list(zip(blocks, places, strict=True)), index, _header(tuple(columns)).view())
 
 
+def distinct_rows(count: int, *rows: np.ndarray) -> np.ndarray:
+    """The row numbers, all below `count`, that occur in any of these arrays, ascending. It spares a sort."""
+    present = np.zeros(count, dtype=bool)
+    for some in rows:
+        present[some] = True
+    return np.flatnonzero(present)
+
+
 class Gatherer:
     """Takes many sets of rows from a table that does not change, mostly without holding the GIL."""
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from mesograph.schema.arrays import distinct_rows
 from mesograph.schema.errors import MesographError
 from mesograph.schema.recording import Recording
 from mesograph.schema.regions import Region
@@ -100,10 +101,7 @@ class Circuit:
 
     def members(self, rows: np.ndarray) -> np.ndarray:
         """The row numbers in `neurons`, ascending, of the neurons that these rows of `synapses` join."""
-        pre, post = self.ends
-        joined = np.zeros(len(self.neurons), dtype=bool)
-        joined[pre.take(rows)] = joined[post.take(rows)] = True
-        return np.flatnonzero(joined)
+        return distinct_rows(len(self.neurons), *(end.take(rows) for end in self.ends))
 
     def copy(self) -> Circuit:
         """A circuit whose tables can be changed without changing this one's. No data is copied until then."""
